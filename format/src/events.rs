@@ -1,0 +1,300 @@
+//! What a traced call did, in a vocabulary that belongs to no particular library.
+//!
+//! An event has no time of its own: what a call starts begins at its entry, and what it completes
+//! ends at its exit.
+//!
+//! - A **peer**, root or target is a rank of the event's communicator (of the other group, in an
+//!   intercommunicator), or one of this module's constants.
+//! - A **request** ties the call that starts an operation to the one that completes it. It is
+//!   unique among the process's outstanding operations, and may be reused afterwards. 0 means
+//!   that the same call does both.
+//! - A **buffer** is the address of the user's data, which tells a forwarded or repeated buffer
+//!   from an independent one. 0 means none.
+//!
+//! Later releases add fields, so build an event with `..Default::default()`.
+
+use crate::wire::{numbered, records};
+
+/// Any peer, or any tag.
+pub const ANY: i32 = -1;
+/// No peer, no root, or every target.
+pub const NONE: i32 = -2;
+/// This very process, as the root of a collective on an intercommunicator.
+pub const THIS_PROCESS: i32 = -3;
+/// Another process of this group, as the root of a collective on an intercommunicator.
+pub const THIS_GROUP: i32 = -4;
+
+/// No encoded event is longer than this.
+#[doc(hidden)]
+pub const MAX_LENGTH: usize = 96;
+
+records! {
+    /// One thing that a call did.
+    pub enum Event;
+
+    /// A message was handed to the library.
+    pub struct Send = 1 {
+        /// The id of its communicator.
+        communicator: u32,
+        /// Its destination.
+        peer: i32,
+        /// Its tag.
+        tag: i32,
+        /// Its size.
+        bytes: u64,
+        /// The request, which a [`Completed`] or [`Cancelled`] ends.
+        request: u64,
+        /// Where its data is.
+        buffer: u64,
+        /// When the send may complete.
+        mode: SendMode,
+    }
+
+    /// A receive was posted that a later call completes.
+    pub struct ReceivePosted = 2 {
+        /// The id of its communicator.
+        communicator: u32,
+        /// The source asked for.
+        peer: i32,
+        /// The tag asked for.
+        tag: i32,
+        /// The request, which a [`Received`] or [`Cancelled`] ends.
+        request: u64,
+        /// Where the data goes.
+        buffer: u64,
+    }
+
+    /// A message arrived in the user's buffer.
+    pub struct Received = 3 {
+        /// The id of its communicator.
+        communicator: u32,
+        /// Its true source.
+        peer: i32,
+        /// Its true tag.
+        tag: i32,
+        /// The bytes that arrived.
+        bytes: u64,
+        /// The request of the [`ReceivePosted`] or [`Probed`] that fixed its place in the order.
+        request: u64,
+        /// Where the data went; 0 if a [`ReceivePosted`] says so.
+        buffer: u64,
+    }
+
+    /// A probe found a message.
+    pub struct Probed = 4 {
+        /// The id of its communicator.
+        communicator: u32,
+        /// Its source.
+        peer: i32,
+        /// Its tag.
+        tag: i32,
+        /// Its size.
+        bytes: u64,
+        /// Not 0 if the probe also took the message; a [`Received`] then ends this request.
+        request: u64,
+    }
+
+    /// An operation other than a receive completed.
+    pub struct Completed = 5 {
+        /// Its request.
+        request: u64,
+        /// The request was only given up; the operation goes on unseen.
+        released: bool,
+    }
+
+    /// An operation was cancelled, or failed, and moved no data.
+    pub struct Cancelled = 6 {
+        /// Its request.
+        request: u64,
+    }
+
+    /// This process's part in a collective operation. The nth on a communicator is the same for all.
+    pub struct Collective = 7 {
+        /// The id of its communicator.
+        communicator: u32,
+        /// Who gives data to whom.
+        operation: Operation,
+        /// Its root.
+        root: i32,
+        /// The bytes that this process gave.
+        sent: u64,
+        /// The bytes that this process got.
+        received: u64,
+        /// The request, which a [`Completed`] ends.
+        request: u64,
+        /// Where the data that it gave is.
+        send_buffer: u64,
+        /// Where the data that it got goes.
+        receive_buffer: u64,
+    }
+
+    /// A one-sided access was started.
+    pub struct Access = 8 {
+        /// The id of its window.
+        window: u32,
+        /// The process whose memory it touches.
+        target: i32,
+        /// What it does there.
+        kind: AccessKind,
+        /// The bytes that go to the target.
+        sent: u64,
+        /// The bytes that come back.
+        received: u64,
+        /// The request, if a [`Completed`] ends it. Otherwise the next [`WindowSync`] for the target does.
+        request: u64,
+        /// Where the local data is.
+        buffer: u64,
+        /// Where in the target's window, in the window's own units.
+        displacement: u64,
+    }
+
+    /// A window was made or freed, or its accesses were synchronised.
+    pub struct WindowSync = 9 {
+        /// The id of the window.
+        window: u32,
+        /// What was done.
+        kind: SyncKind,
+        /// The process that it was done with, or [`NONE`] for all or for a group.
+        target: i32,
+        /// The id of the group that a post or a start names.
+        group: u32,
+    }
+
+    /// Something was done to a file.
+    pub struct FileOperation = 10 {
+        /// The id of the file.
+        file: u32,
+        /// What was done.
+        kind: FileAction,
+        /// The bytes moved; with a request, the bytes asked for.
+        bytes: u64,
+        /// The request, which a [`Completed`] ends.
+        request: u64,
+        /// Whether all processes that opened the file take part.
+        collective: bool,
+        /// Where the data is.
+        buffer: u64,
+    }
+}
+
+numbered! {
+    /// When a send may complete.
+    pub enum SendMode {
+        /// When the library chooses.
+        Standard = 0,
+        /// Only after its receive was posted.
+        Synchronous = 1,
+        /// At once.
+        Buffered = 2,
+        /// When the library chooses; its receive was posted before.
+        Ready = 3,
+    }
+}
+
+numbered! {
+    /// Who gives data to whom in a collective. Forms with varying counts share their plain form's.
+    pub enum Operation {
+        /// Something else, with no known dependencies.
+        Other = 0,
+        /// All wait for all.
+        Barrier = 1,
+        /// The root gives the same data to all.
+        Broadcast = 2,
+        /// The root gives each its own data.
+        Scatter = 3,
+        /// Each gives the root its own data.
+        Gather = 4,
+        /// The root gets a combination of all data.
+        Reduce = 5,
+        /// All get all data.
+        Allgather = 6,
+        /// All get a combination of all data.
+        Allreduce = 7,
+        /// Each gives each its own data.
+        Alltoall = 8,
+        /// Each gets a part of a combination of all data.
+        ReduceScatter = 9,
+        /// Each gets a combination of the data up to its own rank.
+        Scan = 10,
+        /// Each gets a combination of the data below its own rank.
+        ExclusiveScan = 11,
+        /// Each gives the same data to its neighbours.
+        NeighbourAllgather = 12,
+        /// Each gives each neighbour its own data.
+        NeighbourAlltoall = 13,
+        /// The members make a communicator.
+        Create = 14,
+        /// The members free the communicator.
+        Destroy = 15,
+        /// The processes start the library.
+        Initialise = 16,
+        /// The processes end the library.
+        Finalise = 17,
+    }
+}
+
+numbered! {
+    /// What a one-sided access does at its target.
+    pub enum AccessKind {
+        /// Writes.
+        Put = 0,
+        /// Reads.
+        Get = 1,
+        /// Combines atomically.
+        Accumulate = 2,
+        /// Reads and combines atomically.
+        FetchAndAccumulate = 3,
+        /// Compares and swaps atomically.
+        CompareAndSwap = 4,
+    }
+}
+
+numbered! {
+    /// What a [`WindowSync`] does.
+    pub enum SyncKind {
+        /// Makes the local copies of the window's memory agree.
+        Memory = 0,
+        /// Makes the window, with all its processes.
+        Create = 1,
+        /// Frees the window, with all its processes.
+        Free = 2,
+        /// Completes all accesses, with all the window's processes.
+        Fence = 3,
+        /// Exposes the window to a group.
+        Post = 4,
+        /// Begins accessing a group.
+        Start = 5,
+        /// Ends what `Start` began.
+        Complete = 6,
+        /// Ends what `Post` began.
+        Wait = 7,
+        /// Takes a shared lock.
+        LockShared = 8,
+        /// Takes an exclusive lock.
+        LockExclusive = 9,
+        /// Completes accesses and gives up a lock.
+        Unlock = 10,
+        /// Completes accesses here and at the target.
+        Flush = 11,
+        /// Completes accesses here only.
+        FlushLocal = 12,
+    }
+}
+
+numbered! {
+    /// What a [`FileOperation`] does.
+    pub enum FileAction {
+        /// Something else.
+        Other = 0,
+        /// Opens the file.
+        Open = 1,
+        /// Closes it.
+        Close = 2,
+        /// Reads from it.
+        Read = 3,
+        /// Writes to it.
+        Write = 4,
+        /// Flushes it to storage.
+        Flush = 5,
+    }
+}

@@ -1,0 +1,25 @@
+//! The run directory: its layout, versions and reader. `docs/format.md` specifies the bytes.
+//!
+//! The *files* are stable: every later release opens what this one wrote. This crate's Rust
+//! interface is shared among waylay's own crates and is not; tool crates use what `waylay`
+//! re-exports.
+
+pub mod definitions;
+pub mod directory;
+mod error;
+pub mod events;
+pub mod glob;
+mod image;
+pub mod launcher;
+pub mod layout;
+pub mod settings;
+mod source;
+pub mod trace;
+pub mod wire;
+
+pub use error::Error;
+pub use image::{Image, Location};
+pub use source::Source;
+
+/// The version of the format that this release writes, and the newest that it reads.
+pub const VERSION: u32 = 1;

@@ -1,0 +1,89 @@
+//! The variables that steer a run, and the syntax of their values. The command checks a value with
+//! the same code that the observed process reads it with.
+
+use std::ops::RangeInclusive;
+
+/// The run directory.
+pub const OUTPUT: &str = "WAYLAY_OUTPUT";
+/// The id with which the processes of a run claim its directory.
+pub const RUN: &str = "WAYLAY_RUN";
+/// A local directory in which files are mapped until their process exits.
+pub const SPOOL: &str = "WAYLAY_SPOOL";
+/// How many callers to record for each site, up to [`MAX_DEPTH`].
+pub const DEPTH: &str = "WAYLAY_DEPTH";
+/// A switch: whether to print a summary at exit.
+pub const SUMMARY: &str = "WAYLAY_SUMMARY";
+/// The tools, outermost first, separated by `;` or line ends: `NAME[:KEY=VALUE,…]`.
+pub const TOOLS: &str = "WAYLAY_TOOLS";
+/// A switch: whether to trace.
+pub const TRACE: &str = "WAYLAY_TRACE";
+/// A list of globs: the functions to trace.
+pub const TRACE_FUNCTIONS: &str = "WAYLAY_TRACE_FUNCTIONS";
+/// A list of ranks: the processes to trace.
+pub const TRACE_RANKS: &str = "WAYLAY_TRACE_RANKS";
+/// A size: the most that one process may trace.
+pub const TRACE_LIMIT: &str = "WAYLAY_TRACE_LIMIT";
+/// A switch: whether functions built with `-finstrument-functions` are regions.
+pub const INSTRUMENTED: &str = "WAYLAY_INSTRUMENTED";
+
+/// The most callers that a site can have.
+pub const MAX_DEPTH: u32 = 32;
+/// The default of [`TRACE_LIMIT`].
+pub const DEFAULT_TRACE_LIMIT: u64 = 4 << 30;
+
+/// Parses `on` or `off`, or one of their usual synonyms.
+pub fn parse_switch(text: &str) -> Result<bool, String> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "on" | "1" | "true" | "yes" => Ok(true),
+        "off" | "0" | "false" | "no" => Ok(false),
+        _ => Err("expected `on` or `off`".to_owned()),
+    }
+}
+
+/// Parses the number of callers to record.
+pub fn parse_depth(text: &str) -> Result<u32, String> {
+    let depth = text.trim().parse().ok().filter(|&depth| depth <= MAX_DEPTH);
+    depth.ok_or_else(|| format!("expected a number from 0 to {MAX_DEPTH}"))
+}
+
+/// Parses a number of bytes such as `500M` or `1.5 GiB`. All units are powers of 1024.
+pub fn parse_size(text: &str) -> Result<u64, String> {
+    let text = text.trim().to_ascii_lowercase();
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let shift = match &text[number.len()..] {
+        "" | "b" => Some(0),
+        "k" | "kb" | "kib" => Some(10),
+        "m" | "mb" | "mib" => Some(20),
+        "g" | "gb" | "gib" => Some(30),
+        "t" | "tb" | "tib" => Some(40),
+        _ => None,
+    };
+    match (number.trim().parse::<f64>(), shift) {
+        (Ok(number), Some(shift)) if number >= 0.0 => Ok((number * (1_u64 << shift) as f64) as u64),
+        _ => Err("expected a size such as `500M` or `2G`".to_owned()),
+    }
+}
+
+/// A set of ranks, written like `0,4-7`. `+` separates as `,` does, for use in a tool's options.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ranks(Vec<RangeInclusive<u32>>);
+
+impl Ranks {
+    /// Whether `rank` is in the set.
+    pub fn contains(&self, rank: u32) -> bool {
+        self.0.iter().any(|range| range.contains(&rank))
+    }
+}
+
+impl std::str::FromStr for Ranks {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let range = |part: &str| {
+            let (first, last) = part.split_once('-').unwrap_or((part, part));
+            Some(first.trim().parse().ok()?..=last.trim().parse().ok()?).filter(|range| !range.is_empty())
+        };
+        let ranges: Option<_> = text.split([',', '+']).map(range).collect();
+        ranges.map(Self).ok_or_else(|| "expected ranks such as `0,4-7`".to_owned())
+    }
+}
