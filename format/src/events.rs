@@ -94,7 +94,7 @@ records! {
         request: u64,
     }
 
-    /// An operation other than a receive completed.
+    /// An operation other than a receive completed, or any operation's request was given up.
     pub struct Completed = 5 {
         /// Its request.
         request: u64,
@@ -108,7 +108,8 @@ records! {
         request: u64,
     }
 
-    /// This process's part in a collective operation. The nth on a communicator is the same for all.
+    /// This process's part in a collective operation. Those with the same communicator, sequence
+    /// and repetition are one operation. With no sequence, the nth on a communicator is.
     pub struct Collective = 7 {
         /// The id of its communicator.
         communicator: u32,
@@ -126,6 +127,12 @@ records! {
         send_buffer: u64,
         /// Where the data that it got goes.
         receive_buffer: u64,
+        /// Its place, from 1, among all collectives on the communicator, traced or not; 0 if unknown.
+        sequence: u64,
+        /// For a persistent collective, which keeps its sequence: which start this is, from 1. Else 0.
+        repetition: u64,
+        /// Whether each process may give or get its own amount, as in `MPI_Alltoallv`.
+        varying: bool,
     }
 
     /// A one-sided access was started.
@@ -158,6 +165,8 @@ records! {
         target: i32,
         /// The id of the group that a post or a start names.
         group: u32,
+        /// Which fence on the window this is, from 1, untraced ones included; 0 if unknown or no fence.
+        sequence: u64,
     }
 
     /// Something was done to a file.
