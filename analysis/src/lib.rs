@@ -1,0 +1,13 @@
+//! Makes sense of a run directory.
+//!
+//! [`Run`] opens one and settles what no single process knew: worlds, ranks and the length of a
+//! tick. [`Symbols`] turns its addresses into source lines. Everything else is computed from those two.
+//!
+//! This crate's Rust interface is shared among waylay's own crates and is not stable.
+
+mod run;
+mod symbols;
+pub mod words;
+
+pub use run::{Clock, OpenError, Process, Run, State, World};
+pub use symbols::{Frame, Site, Symbols, demangle};

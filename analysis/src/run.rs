@@ -1,0 +1,103 @@
+//! A run directory, opened.
+
+mod clock;
+mod files;
+mod gaps;
+mod process;
+mod worlds;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+pub use clock::Clock;
+pub use process::{Process, State};
+use waylay_format::directory::MARKER;
+pub use worlds::World;
+
+use crate::words;
+
+/// A snapshot of a run, which may still be going on.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Run {
+    /// Where it was read from.
+    pub directory: PathBuf,
+    /// The process images, by world, then rank (those without one last), then start.
+    pub processes: Vec<Process>,
+    /// The launches of parallel jobs by start, then the processes that are in none.
+    pub worlds: Vec<World>,
+    /// What is missing or doubtful, each with its cause and remedy.
+    pub warnings: Vec<String>,
+}
+
+impl Run {
+    /// Reads a run directory. A file that cannot be read is a warning, and hides no other.
+    pub fn open(directory: &Path) -> Result<Self, OpenError> {
+        let found = files::read(directory).map_err(|error| OpenError::Io(directory.to_owned(), error))?;
+        if found.images.is_empty() && found.warnings.is_empty() && !directory.join(MARKER).exists() {
+            return Err(OpenError::NotARun(directory.to_owned()));
+        }
+        let mut processes: Vec<Process> =
+            found.images.into_iter().map(|(path, image)| Process::new(path, image)).collect();
+        processes.sort_by_key(|process| process.image.header.first.realtime);
+        clock::pool(&mut processes);
+        process::settle_states(&mut processes);
+        let worlds = worlds::assign(&mut processes);
+        processes.sort_by_key(|process| (process.world, process.rank.is_none(), process.rank));
+
+        let mut run = Self { directory: directory.to_owned(), processes, worlds, warnings: found.warnings };
+        run.warnings.extend(gaps::find(&run));
+        Ok(run)
+    }
+
+    /// The run directory in `parent` that was started last.
+    pub fn newest_in(parent: &Path) -> Option<PathBuf> {
+        let started = |path: PathBuf| Some((fs::metadata(path.join(MARKER)).ok()?.modified().ok()?, path));
+        let runs = fs::read_dir(parent).ok()?.filter_map(|entry| started(entry.ok()?.path()));
+        // `waylay-app.10` is later than `waylay-app.9`, should the times be too coarse to tell.
+        runs.max_by_key(|(time, path)| (*time, path.as_os_str().len(), path.clone())).map(|(_, path)| path)
+    }
+
+    /// Names some processes for people: `ranks 0-3`, `rank 1 of world 2`, `pid 7 on n1`.
+    pub fn describe<'a>(&self, processes: impl IntoIterator<Item = &'a Process>) -> String {
+        let mut ranks: BTreeMap<usize, Vec<u32>> = BTreeMap::new();
+        let mut others = BTreeSet::new();
+        for process in processes {
+            match process.rank {
+                Some(rank) => ranks.entry(process.world).or_default().push(rank),
+                None => drop(others.insert((process.host(), process.pid()))),
+            }
+        }
+        let ranks = ranks.into_iter().map(|(world, ranks)| words::ranks(ranks) + &self.of_world(world));
+        words::some_of(ranks.chain(others.iter().map(|(host, pid)| format!("pid {pid} on {host}"))), 3)
+    }
+
+    /// ` of world 1`, or nothing where a rank alone is unambiguous.
+    pub fn of_world(&self, world: usize) -> String {
+        let several = self.worlds.get(1).is_some_and(|second| second.size > 0);
+        if several { format!(" of world {world}") } else { String::new() }
+    }
+}
+
+/// Why a run directory could not be opened.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum OpenError {
+    /// It could not be listed.
+    Io(PathBuf, io::Error),
+    /// It holds nothing of waylay's.
+    NotARun(PathBuf),
+}
+
+impl fmt::Display for OpenError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let remedy = "give the folder that `waylay run` wrote";
+        match self {
+            Self::Io(path, error) => write!(f, "cannot read {}: {error}; {remedy}", path.display()),
+            Self::NotARun(path) => write!(f, "{} holds no waylay run; {remedy}", path.display()),
+        }
+    }
+}
+
+impl std::error::Error for OpenError {}

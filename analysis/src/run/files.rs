@@ -1,0 +1,96 @@
+//! Reads the files of a run directory, and explains those that give no process.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use waylay_format::directory::{self, LOST_EXTENSION, PROCESS_EXTENSION, SPOOLED_EXTENSION};
+use waylay_format::{Error, Image};
+
+use crate::words;
+
+/// The most that is read of a file that stands in for a process file.
+const MAX_NOTE: u64 = 8192;
+
+#[derive(Default)]
+pub(super) struct Found {
+    pub images: Vec<(PathBuf, Image)>,
+    pub warnings: Vec<String>,
+}
+
+pub(super) fn read(run: &Path) -> io::Result<Found> {
+    // Thousands of processes can fail alike, so each problem is told once.
+    let mut problems: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    let mut note = |path: &Path, problem: String| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        problems.entry(problem).or_default().push(name);
+    };
+
+    // A process that exits meanwhile moves its file home before it removes the stand-in.
+    let stand_ins = directory::files(run, SPOOLED_EXTENSION)?;
+    let mut paths = directory::files(run, PROCESS_EXTENSION)?;
+    for stand_in in stand_ins {
+        let home = stand_in.with_extension(PROCESS_EXTENSION);
+        if paths.contains(&home) {
+            continue;
+        }
+        let local =
+            PathBuf::from(OsStr::from_bytes(read_note(&stand_in).unwrap_or_default().trim_ascii_end()));
+        if local.is_file() {
+            paths.push(local);
+        } else if home.exists() {
+            paths.push(home);
+        } else {
+            let spool = local.parent().unwrap_or(&local).display();
+            note(
+                &stand_in,
+                format!(
+                    "the data is still in {spool} on that host, because the process is running or was \
+                     killed; copy its .{PROCESS_EXTENSION} file from there into the run directory"
+                ),
+            );
+        }
+    }
+    for path in directory::files(run, LOST_EXTENSION)? {
+        let reason = read_note(&path).unwrap_or_else(|error| error.to_string().into_bytes());
+        let reason = String::from_utf8_lossy(reason.trim_ascii());
+        let reason =
+            if reason.is_empty() { "no reason could be written; is the disk full?" } else { &reason };
+        note(&path, format!("nothing was recorded: {reason}"));
+    }
+
+    let read = |path: &Path| -> Result<Image, Error> { Image::read(&open(path)?) };
+    let results: Vec<_> = paths.into_par_iter().map(|path| (read(&path), path)).collect();
+    let mut images = Vec::new();
+    for (result, path) in results {
+        match result {
+            Ok(image) => {
+                if image.truncated {
+                    note(
+                        &path,
+                        "the file is cut short, so some counts are missing; copy it again".to_owned(),
+                    );
+                }
+                images.push((path, image));
+            }
+            Err(error) => note(&path, format!("left out: {error}")),
+        }
+    }
+    let tell = |(problem, names)| format!("{}: {problem}", words::some_of(names, 3));
+    Ok(Found { images, warnings: problems.into_iter().map(tell).collect() })
+}
+
+/// Opening a pipe would wait for ever.
+fn open(path: &Path) -> io::Result<File> {
+    if fs::metadata(path)?.is_file() { File::open(path) } else { Err(io::Error::other("not a regular file")) }
+}
+
+fn read_note(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open(path)?.take(MAX_NOTE).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,118 @@
+//! One process image of a run.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use waylay_format::definitions::property;
+use waylay_format::{Image, launcher};
+
+use super::Clock;
+
+/// A process, from its start or an `exec` to its end or the next `exec`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Process {
+    /// Its file, from which the trace is streamed. A spooled file lies outside the run directory.
+    pub path: PathBuf,
+    /// What it recorded.
+    pub image: Image,
+    /// Its index in [`super::Run::worlds`].
+    pub world: usize,
+    /// Its rank there. In a job without a parallel library, a rank's children share its rank.
+    pub rank: Option<u32>,
+    /// What its ticks mean.
+    pub clock: Clock,
+    /// Whether and how it ended.
+    pub state: State,
+    /// The last moment at which it is known to have been alive.
+    pub last_tick: u64,
+}
+
+/// Whether and how a process image ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum State {
+    /// It ran its exit handlers, or called `exec`.
+    Complete,
+    /// It is alive on this host.
+    Running,
+    /// It ran on this host, and ended by a signal, `_exit` or an abort.
+    Killed,
+    /// It is running or was killed, on a host that cannot be seen from here.
+    Unfinished,
+}
+
+impl Process {
+    pub(super) fn new(path: PathBuf, image: Image) -> Self {
+        let state = if image.is_complete() { State::Complete } else { State::Unfinished };
+        let last_tick = image.last_tick();
+        Self { path, image, world: 0, rank: None, clock: Clock::default(), state, last_tick }
+    }
+
+    /// The name of its host.
+    pub fn host(&self) -> &str {
+        self.image.definitions.property(property::HOST).unwrap_or("?")
+    }
+
+    /// Its id on that host.
+    pub fn pid(&self) -> u32 {
+        self.image.header.pid
+    }
+
+    /// Its command line.
+    pub fn command(&self) -> Vec<&str> {
+        self.image.definitions.property(property::COMMAND).unwrap_or("").split_terminator('\0').collect()
+    }
+
+    /// When it started, by its host's calendar.
+    pub fn started(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_nanos(self.image.header.first.realtime)
+    }
+
+    /// How long it is known to have lived.
+    pub fn seconds(&self) -> f64 {
+        self.clock.seconds(self.last_tick.saturating_sub(self.image.header.first.ticks))
+    }
+
+    /// Whether it ended in good order.
+    pub fn is_complete(&self) -> bool {
+        self.state == State::Complete
+    }
+
+    /// The same for all images of one process of the operating system.
+    pub fn identity(&self) -> (usize, u32, u64) {
+        (self.clock.id, self.pid(), self.image.header.birth)
+    }
+
+    pub(super) fn number(&self, key: &str) -> Option<u32> {
+        self.image.definitions.property(key)?.trim().parse().ok()
+    }
+}
+
+/// Finds out what became of the images that did not record their end. They are sorted by start.
+pub(super) fn settle_states(processes: &mut [Process]) {
+    let kernel = |name| fs::read_to_string(format!("/proc/sys/kernel/{name}")).unwrap_or_default();
+    let (host, boot) = (kernel("hostname"), kernel("random/boot_id"));
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+    let mut later = HashSet::new();
+    for process in processes.iter_mut().rev() {
+        let replaced = !later.insert(process.identity());
+        let here = process.host() == host.trim()
+            && process.image.definitions.property(property::BOOT).map(str::trim) == Some(boot.trim());
+        if replaced || process.is_complete() {
+            process.state = State::Complete;
+        } else if here && is_alive(process) {
+            process.state = State::Running;
+            process.last_tick = process.last_tick.max(process.clock.tick_at(now));
+        } else if here {
+            process.state = State::Killed;
+        }
+    }
+}
+
+fn is_alive(process: &Process) -> bool {
+    let stat = fs::read(format!("/proc/{}/stat", process.pid())).unwrap_or_default();
+    let zombie = stat.rsplit(|&byte| byte == b')').next().is_some_and(|rest| rest.starts_with(b" Z"));
+    !zombie && launcher::Process::from_stat(&stat).is_some_and(|it| it.birth == process.image.header.birth)
+}

@@ -1,0 +1,164 @@
+//! Turns the sites of a run into functions, files and lines.
+
+mod binary;
+mod names;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
+
+use binary::Binary;
+pub use names::demangle;
+use rayon::prelude::*;
+use waylay_format::definitions::{FunctionKind, Module};
+use waylay_format::wire::Bytes;
+
+use crate::{Process, Run};
+
+/// One function on the way to a call.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Frame {
+    /// The function, demangled.
+    pub function: Option<Arc<str>>,
+    /// Its source file.
+    pub file: Option<Arc<str>>,
+    /// The line of the call.
+    pub line: Option<u32>,
+    /// The path of the executable or library; `None` for generated code.
+    pub module: Option<Arc<str>>,
+    /// An address within the call instruction, as `addr2line` takes it. It is given only where the
+    /// line is unknown, so that the copies which a compiler makes of one call are equal.
+    pub offset: Option<u64>,
+    /// Whether the compiler merged this function into that of the next frame.
+    pub inlined: bool,
+}
+
+/// Where a call was made. Sites are equal across processes, wherever their modules were loaded.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Site {
+    /// The function that made the call, those that it is inlined into, then the recorded callers.
+    /// Empty if no site was recorded.
+    pub frames: Arc<[Frame]>,
+}
+
+/// What tells one build of a module from another.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Build {
+    path: Bytes,
+    id: Bytes,
+    size_and_time: (u64, u64),
+}
+
+impl Build {
+    fn of(module: &Module) -> Self {
+        // Each host's copy of one build has a time of its own.
+        let size_and_time =
+            if module.build_id.0.is_empty() { (module.size, module.modified) } else { (0, 0) };
+        Self { path: module.path.clone(), id: module.build_id.clone(), size_and_time }
+    }
+}
+
+#[derive(Default)]
+struct Known {
+    /// Never contended: the lock only lets threads share `frames`, beside a reader that is not `Sync`.
+    binary: Option<Mutex<Binary>>,
+    warning: Option<String>,
+    wanted: BTreeSet<u64>,
+    frames: HashMap<u64, Arc<[Frame]>>,
+}
+
+/// The source positions of a run's sites. Each module is opened once, and each address looked up once.
+#[derive(Default)]
+pub struct Symbols {
+    modules: HashMap<Build, Known>,
+}
+
+impl Symbols {
+    /// Looks up every site of a run.
+    pub fn of(run: &Run) -> Self {
+        let mut symbols = Self::default();
+        symbols.add(&run.processes);
+        symbols
+    }
+
+    /// Looks up those sites that are not known yet, as in a later snapshot of a running job.
+    pub fn add<'a>(&mut self, processes: impl IntoIterator<Item = &'a Process>) {
+        for process in processes {
+            let definitions = &process.image.definitions;
+            for site in definitions.sites.values() {
+                let Some(module) = definitions.modules.get(&site.module) else { continue };
+                let known = self.modules.entry(Build::of(module)).or_default();
+                if !known.frames.contains_key(&site.address) {
+                    known.wanted.insert(site.address);
+                }
+            }
+        }
+        self.modules.par_iter_mut().filter(|(_, known)| !known.wanted.is_empty()).for_each(
+            |(build, known)| {
+                let binary = known.binary.get_or_insert_with(|| {
+                    let (binary, warning) = Binary::open(build);
+                    known.warning = warning;
+                    Mutex::new(binary)
+                });
+                let binary = binary.get_mut().expect("the lock is never taken");
+                for address in std::mem::take(&mut known.wanted) {
+                    known.frames.insert(address, binary.frames(address.saturating_sub(1)).into());
+                }
+            },
+        );
+    }
+
+    /// The site with this id, of a process that was added.
+    pub fn site(&self, process: &Process, id: u32) -> Site {
+        let definitions = &process.image.definitions;
+        let chain = std::iter::successors(definitions.sites.get(&id), |it| definitions.sites.get(&it.caller));
+        let parts = chain.map(|site| {
+            let known = definitions.modules.get(&site.module).and_then(|it| self.modules.get(&Build::of(it)));
+            let frames = known.and_then(|known| known.frames.get(&site.address).cloned());
+            frames.unwrap_or_else(|| Arc::new([Frame::default()]))
+        });
+        let frames = match &parts.collect::<Vec<_>>()[..] {
+            [only] => only.clone(),
+            parts => parts.concat().into(),
+        };
+        Site { frames }
+    }
+
+    /// The name to show for a function or region of a process that was added.
+    pub fn function_name(&self, process: &Process, id: u32) -> String {
+        let Some(function) = process.image.definitions.functions.get(&id) else { return "?".to_owned() };
+        match function.kind {
+            FunctionKind::Call => names::demangle_cpp(&function.name),
+            FunctionKind::Instrumented => {
+                let site = self.site(process, function.name.parse().unwrap_or(0));
+                match site.frames.iter().find(|frame| !frame.inlined) {
+                    Some(Frame { function: Some(name), .. }) => name.to_string(),
+                    Some(frame) => frame.position(),
+                    None => "?".to_owned(),
+                }
+            }
+            _ => function.name.clone(),
+        }
+    }
+
+    /// The modules whose lines cannot be given because they are gone or have changed.
+    pub fn warnings(&self) -> Vec<String> {
+        let warnings: BTreeSet<_> = self.modules.values().filter_map(|known| known.warning.clone()).collect();
+        warnings.into_iter().collect()
+    }
+}
+
+impl Frame {
+    /// `ring.c:12`, or failing that `libapp.so+0x1a2b`.
+    pub fn position(&self) -> String {
+        let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
+        match self {
+            Self { file: Some(file), line: Some(line), .. } => format!("{}:{line}", name(file)),
+            Self { module: Some(module), offset: Some(offset), .. } => {
+                format!("{}+{offset:#x}", name(module))
+            }
+            _ => "generated code".to_owned(),
+        }
+    }
+}

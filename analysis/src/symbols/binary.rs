@@ -1,0 +1,152 @@
+//! The symbols and debug information of one executable or library.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::UNIX_EPOCH;
+
+use addr2line::Loader;
+use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
+
+use super::{Build, Frame, names};
+
+/// Where distributions install separate debug information.
+const DEBUG_ROOT: &str = "/usr/lib/debug";
+
+pub(super) struct Binary {
+    path: Arc<str>,
+    lines: Option<Loader>,
+    /// Sorted by address.
+    functions: Vec<(Range<u64>, String)>,
+}
+
+/// What one ELF file offers.
+struct Contents {
+    build_id: Vec<u8>,
+    has_lines: bool,
+    debug_link: Option<PathBuf>,
+    functions: Vec<(Range<u64>, String)>,
+}
+
+impl Binary {
+    /// Opens only files of the very build that ran. The text says why the module itself is not one.
+    pub fn open(build: &Build) -> (Self, Option<String>) {
+        let path = Path::new(OsStr::from_bytes(&build.path.0));
+        let mut binary = Self { path: path.to_string_lossy().into(), lines: None, functions: Vec::new() };
+        let mut debug_link = None;
+        let problem = match Contents::read(path) {
+            Ok(contents) if is_same_build(build, path, &contents) => {
+                debug_link = contents.debug_link.clone();
+                binary.take(path, contents);
+                None
+            }
+            Ok(_) => Some("has changed since the run".to_owned()),
+            Err(error) => Some(format!("cannot be read ({error})")),
+        };
+        for candidate in debug_files(build, path, debug_link.as_deref()) {
+            if binary.lines.is_none()
+                && let Ok(contents) = Contents::read(&candidate)
+                && contents.build_id == build.id.0
+            {
+                binary.take(&candidate, contents);
+            }
+        }
+        binary.functions.sort_by_key(|(range, _)| range.start);
+        let warning = problem.filter(|_| binary.lines.is_none()).map(|problem| {
+            format!(
+                "{} {problem}, so its call sites are offsets with no function or line; \
+                 put back the build that ran, or run again",
+                path.display()
+            )
+        });
+        (binary, warning)
+    }
+
+    fn take(&mut self, path: &Path, contents: Contents) {
+        self.functions.extend(contents.functions);
+        self.lines = contents.has_lines.then(|| Loader::new(path).ok()).flatten();
+    }
+
+    /// The functions that hold an instruction, innermost first. There is at least one.
+    pub fn frames(&self, address: u64) -> Vec<Frame> {
+        let bare = Frame { module: Some(self.path.clone()), offset: Some(address), ..Frame::default() };
+        let mut frames = Vec::new();
+        if let Some(mut found) = self.lines.as_ref().and_then(|lines| lines.find_frames(address).ok()) {
+            while let Ok(Some(found)) = found.next() {
+                let mut frame = Frame { inlined: true, ..bare.clone() };
+                if let Some(function) = &found.function
+                    && let Ok(name) = function.raw_name()
+                {
+                    frame.function = Some(names::demangle_in(&name, function.language).into());
+                }
+                if let Some(addr2line::Location { file: Some(file), line: Some(line @ 1..), .. }) =
+                    found.location
+                {
+                    (frame.file, frame.line, frame.offset) = (Some(file.into()), Some(line), None);
+                }
+                frames.push(frame);
+            }
+        }
+        let mut outermost = frames.pop().unwrap_or(bare);
+        outermost.inlined = false;
+        outermost.function = outermost.function.or_else(|| self.symbol(address));
+        frames.push(outermost);
+        frames
+    }
+
+    /// The nearest symbol is not enough: a stripped library keeps only those that it exports.
+    fn symbol(&self, address: u64) -> Option<Arc<str>> {
+        let after = self.functions.partition_point(|(range, _)| range.start <= address);
+        let (range, name) = self.functions[..after].last()?;
+        range.contains(&address).then(|| names::demangle(name).into())
+    }
+}
+
+impl Contents {
+    fn read(path: &Path) -> io::Result<Self> {
+        if !fs::metadata(path)?.is_file() {
+            return Err(io::Error::other("not a regular file"));
+        }
+        let cache = ReadCache::new(File::open(path)?);
+        let file = object::File::parse(&cache).map_err(io::Error::other)?;
+        let symbols = file.symbols().chain(file.dynamic_symbols());
+        let functions =
+            symbols.filter(|it| it.kind() == SymbolKind::Text && it.size() > 0).filter_map(|it| {
+                Some((it.address()..it.address().checked_add(it.size())?, it.name().ok()?.to_owned()))
+            });
+        Ok(Self {
+            build_id: file.build_id().ok().flatten().unwrap_or_default().to_vec(),
+            has_lines: file.has_debug_symbols(),
+            debug_link: file.gnu_debuglink().ok().flatten().map(|(name, _)| OsStr::from_bytes(name).into()),
+            functions: functions.collect(),
+        })
+    }
+}
+
+fn is_same_build(build: &Build, path: &Path, contents: &Contents) -> bool {
+    let size_and_time = || {
+        let metadata = fs::metadata(path).ok()?;
+        Some((metadata.len(), metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_nanos() as u64))
+    };
+    if build.id.0.is_empty() {
+        size_and_time() == Some(build.size_and_time)
+    } else {
+        contents.build_id == build.id.0
+    }
+}
+
+/// The places in which gdb looks for separate debug information. Only a build id can vouch for it.
+fn debug_files(build: &Build, path: &Path, link: Option<&Path>) -> Vec<PathBuf> {
+    let Some((first, rest)) = build.id.0.split_first() else { return Vec::new() };
+    let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
+    let mut files = vec![PathBuf::from(format!("{DEBUG_ROOT}/.build-id/{first:02x}/{rest}.debug"))];
+    if let (Some(link), Some(folder)) = (link, path.parent()) {
+        let mirror = Path::new(DEBUG_ROOT).join(folder.strip_prefix("/").unwrap_or(folder));
+        files.extend([folder.join(link), folder.join(".debug").join(link), mirror.join(link)]);
+    }
+    files
+}

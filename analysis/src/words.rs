@@ -1,0 +1,62 @@
+//! Phrases that warnings and views share.
+
+use std::collections::BTreeSet;
+
+/// The most ranges or names that a phrase spells out.
+const MOST_ITEMS: usize = 8;
+
+/// `1 rank`, `2 ranks`, `2 processes`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{count} {noun}{ending}")
+}
+
+/// `rank 3`, or `ranks 0-2,7`.
+pub fn ranks(ranks: impl IntoIterator<Item = u32>) -> String {
+    let mut ranges: Vec<(u32, u32)> = Vec::new();
+    for rank in BTreeSet::from_iter(ranks) {
+        match ranges.last_mut() {
+            Some((_, last)) if *last + 1 == rank => *last = rank,
+            _ => ranges.push((rank, rank)),
+        }
+    }
+    rank_ranges(&ranges)
+}
+
+/// The same, from the first and last rank of each range.
+pub(crate) fn rank_ranges(ranges: &[(u32, u32)]) -> String {
+    let spell = |&(first, last): &(u32, u32)| {
+        if first == last { first.to_string() } else { format!("{first}-{last}") }
+    };
+    let shown: Vec<String> = ranges.iter().take(MOST_ITEMS).map(spell).collect();
+    let rest: u64 = ranges.iter().skip(MOST_ITEMS).map(|(first, last)| u64::from(last - first) + 1).sum();
+    let noun = if matches!(ranges, [(first, last)] if first == last) { "rank" } else { "ranks" };
+    match rest {
+        0 => format!("{noun} {}", shown.join(",")),
+        _ => format!("{noun} {} and {rest} more", shown.join(",")),
+    }
+}
+
+/// `a, b, c and 9 more`.
+pub fn some_of(names: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> String {
+    let mut names = names.into_iter();
+    let shown: Vec<String> = names.by_ref().take(most).map(|name| name.as_ref().to_owned()).collect();
+    match names.count() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn ranks_print_as_ranges() {
+        assert_eq!(super::ranks([3]), "rank 3");
+        assert_eq!(super::ranks([7, 1, 0, 2, 2]), "ranks 0-2,7");
+        assert_eq!(super::ranks((0..20).map(|n| n * 2)), "ranks 0,2,4,6,8,10,12,14 and 12 more");
+    }
+}

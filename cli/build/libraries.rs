@@ -1,0 +1,124 @@
+//! Builds the libraries that `waylay run` preloads, and lists them in `$OUT_DIR/libraries.rs`.
+//!
+//! `cargo install` installs only binaries, so the libraries travel inside ours. Stable cargo cannot
+//! hand a dependency's cdylib to a build script, hence the nested cargo.
+
+use std::fmt::Write;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+/// The name for `--only`, and the package, of each library, in the order of `LD_PRELOAD`. The one named
+/// `tools` is preloaded only with `--tool`.
+///
+/// Each package is also a dependency in `Cargo.toml`, which is how its `links` metadata gets here.
+/// No source file may name it: it would be linked, with its `dlsym` and its wrappers.
+const LIBRARIES: &[(&str, &str)] = &[];
+
+/// A profile of our own, so that nobody's settings for `release` can make a panic abort the program.
+const PROFILE: &str = r#"
+[profile.embedded]
+inherits = "release"
+opt-level = 3
+panic = "unwind"
+lto = "thin"
+debug = false
+strip = "debuginfo"
+"#;
+
+pub fn embed() {
+    let out = PathBuf::from(env::var_os("OUT_DIR").unwrap());
+    let stub = shared_folder(&out);
+    fs::create_dir_all(&stub).unwrap();
+    let lock = fs::File::create(stub.join("lock")).unwrap();
+    // Some cluster file systems have no locks. Only builds that run side by side need this one.
+    let _ = lock.lock();
+    write_stub(&stub).unwrap();
+
+    let mut list = String::new();
+    let mut hasher = DefaultHasher::new();
+    for (name, package) in LIBRARIES {
+        let file = format!("lib{}.so", package.replace('-', "_"));
+        let built = build(&stub, package).join(&file);
+        watch_sources(&built.with_extension("d"));
+        let bytes = fs::read(&built).unwrap();
+        (&file, &bytes).hash(&mut hasher);
+        fs::write(out.join(&file), bytes).unwrap();
+        let bytes = format!(r#"include_bytes!(concat!(env!("OUT_DIR"), "/{file}"))"#);
+        writeln!(list, "Library {{ name: {name:?}, file: {file:?}, bytes: {bytes} }},").unwrap();
+    }
+    fs::write(out.join("libraries.rs"), format!("&[{list}]")).unwrap();
+    println!("cargo::rustc-env=EMBEDDED_DIGEST={:016x}", hasher.finish());
+}
+
+/// `check`, `clippy`, `test` and `build` each have an `OUT_DIR`, `TARGET/PROFILE/build/PACKAGE/out`,
+/// but can share one nested build.
+fn shared_folder(out: &Path) -> PathBuf {
+    let build = out.ancestors().take(4).find(|folder| folder.ends_with("build"));
+    build.and_then(|build| build.parent()?.parent()).unwrap_or(out).join("waylay-embedded")
+}
+
+/// An empty package that depends on the libraries, wherever their sources are.
+fn write_stub(stub: &Path) -> io::Result<()> {
+    let mut manifest = String::from(
+        "[package]\nname = \"waylay-embedded\"\nedition = \"2024\"\n\n[lib]\npath = \"lib.rs\"\n\n\
+         [workspace]\n\n[dependencies]\n",
+    );
+    for (_, package) in LIBRARIES {
+        let variable = format!("DEP_{}_SOURCE", package.to_uppercase().replace('-', "_"));
+        let source = env::var(&variable).unwrap_or_else(|_| {
+            panic!("{variable} is not set: {package} needs a `links` key, a build.rs and to be a dependency")
+        });
+        let source = source.replace('\\', r"\\").replace('"', r#"\""#);
+        writeln!(manifest, "{package} = {{ path = \"{source}\" }}").unwrap();
+    }
+    fs::write(stub.join("Cargo.toml"), manifest + PROFILE)?;
+    fs::write(stub.join("lib.rs"), "")?;
+
+    // A packaged crate has its lock file beside it, and a checkout one folder up. Cargo keeps the
+    // versions in it, and drops the packages that the stub does not need.
+    let ours = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().take(2).map(|it| it.join("Cargo.lock"));
+    if let Some(lock) = ours.into_iter().find(|lock| lock.exists()) {
+        println!("cargo::rerun-if-changed={}", lock.display());
+        fs::write(stub.join("Cargo.lock"), fs::read(lock)?)?;
+    }
+    Ok(())
+}
+
+/// Builds one library, and gives the folder that holds it.
+fn build(stub: &Path, package: &str) -> PathBuf {
+    let (triple, target) = (env::var("TARGET").unwrap(), stub.join("target"));
+    // Cargo leaves out link-time optimisation unless a cdylib is all that it is asked for.
+    let status = Command::new(env::var_os("CARGO").unwrap())
+        .current_dir(stub)
+        .args([
+            "rustc",
+            "--lib",
+            "--crate-type=cdylib",
+            "--profile=embedded",
+            "--target",
+            &triple,
+            "-p",
+            package,
+        ])
+        .env("CARGO_TARGET_DIR", &target)
+        .env("CARGO_BUILD_BUILD_DIR", &target)
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .stdout(io::stderr())
+        .status()
+        .unwrap();
+    assert!(status.success(), "cannot build {package}; cargo's messages are above");
+    target.join(triple).join("embedded")
+}
+
+/// Reruns this script when a file in cargo's list of a library's sources changes, or a manifest does.
+fn watch_sources(dep_info: &Path) {
+    let rule = fs::read_to_string(dep_info).unwrap().replace("\\ ", "\0");
+    for source in rule.split_ascii_whitespace().skip(1).map(|path| PathBuf::from(path.replace('\0', " "))) {
+        println!("cargo::rerun-if-changed={}", source.display());
+        if source.ends_with("build.rs") {
+            println!("cargo::rerun-if-changed={}", source.with_file_name("Cargo.toml").display());
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! The `waylay` command. Each subcommand is a module with its `Arguments` and an `execute`.
+
+mod report;
+mod terminal;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Profiles a program's calls into MPI and other libraries, with no rebuild.
+#[derive(Parser)]
+#[command(name = "waylay", version)]
+enum Command {
+    Report(report::Arguments),
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Report(arguments) => report::execute(arguments),
+    };
+    result.unwrap_or_else(|error| {
+        // A reader such as `head` has seen enough.
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        terminal::error(format_args!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,29 @@
+//! Messages on standard error.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+/// Escapes control characters, so that a symbol or a path cannot steer the terminal.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() { shown.extend(character.escape_default()) } else { shown.push(character) }
+    }
+    shown
+}
+
+/// Says why the command failed. The message may have several lines, such as a compiler's.
+pub fn error(message: impl Display) {
+    let lines: Vec<String> = message.to_string().lines().map(printable).collect();
+    say(&format!("error: {}", lines.join("\n")));
+}
+
+/// Says what is missing or doubtful.
+pub fn warn(message: impl Display) {
+    say(&format!("warning: {}", printable(&message.to_string())));
+}
+
+/// One write, so that the lines of several ranks do not mix. A closed standard error is no failure.
+fn say(text: &str) {
+    let _ = io::stderr().write_all(format!("waylay: {text}\n").as_bytes());
+}

@@ -1,0 +1,24 @@
+//! What waylay's end-to-end tests share. Everything here panics, with the evidence, on failure.
+//!
+//! ```no_run
+//! use test_support::{Execute, Scratch, Waylay};
+//!
+//! let scratch = Scratch::new();
+//! let waylay = Waylay::new("the value of CARGO_BIN_EXE_waylay", &scratch);
+//! let program = scratch.compile("cc", "tests/area/program.c", &["-lz"]);
+//! waylay.run("out").arg("--").arg(program).succeeds();
+//! assert_eq!(waylay.report("out").only_process().calls("crc32"), 3);
+//! ```
+
+mod cargo;
+mod execute;
+mod report;
+mod scratch;
+pub mod synthetic;
+mod waylay;
+
+pub use cargo::{cdylib, workspace};
+pub use execute::{Execute, Outcome, Running, wait_until};
+pub use report::{Process, Report};
+pub use scratch::Scratch;
+pub use waylay::Waylay;

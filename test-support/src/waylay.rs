@@ -1,0 +1,46 @@
+//! Runs the `waylay` binary.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::{Execute, Report, Scratch};
+
+/// The `waylay` binary, at work in a scratch folder.
+pub struct Waylay<'a> {
+    binary: PathBuf,
+    scratch: &'a Scratch,
+}
+
+impl<'a> Waylay<'a> {
+    /// `binary` is `env!("CARGO_BIN_EXE_waylay")`.
+    pub fn new(binary: impl Into<PathBuf>, scratch: &'a Scratch) -> Self {
+        Self { binary: binary.into(), scratch }
+    }
+
+    /// The binary's path.
+    pub fn binary(&self) -> &Path {
+        &self.binary
+    }
+
+    /// `waylay`, with no arguments yet. It unpacks its libraries beside itself, not in `$HOME`.
+    pub fn command(&self) -> Command {
+        let mut command = self.scratch.command(&self.binary);
+        command.env("WAYLAY_CACHE", self.binary.with_file_name("waylay-cache"));
+        command
+    }
+
+    /// `waylay run -o OUTPUT`. The caller adds options, `--` and the program.
+    pub fn run(&self, output: impl AsRef<Path>) -> Command {
+        let mut command = self.command();
+        command.args(["run", "-o"]).arg(output.as_ref());
+        command
+    }
+
+    /// The JSON report of a run directory.
+    #[track_caller]
+    pub fn report(&self, run: impl AsRef<Path>) -> Report {
+        Report::parse(
+            &self.command().args(["report", "--format", "json"]).arg(run.as_ref()).succeeds().stdout,
+        )
+    }
+}
