@@ -5,7 +5,9 @@
 //!
 //! This crate's Rust interface is shared among waylay's own crates and is not stable.
 
+pub mod profile;
 mod run;
+pub mod summary;
 mod symbols;
 pub mod words;
 

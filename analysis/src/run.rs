@@ -59,6 +59,11 @@ impl Run {
         runs.max_by_key(|(time, path)| (*time, path.as_os_str().len(), path.clone())).map(|(_, path)| path)
     }
 
+    /// Whether a world has ranks of which there is no data.
+    pub fn lacks_ranks(&self) -> bool {
+        !gaps::missing_ranks(self).is_empty()
+    }
+
     /// Names some processes for people: `ranks 0-3`, `rank 1 of world 2`, `pid 7 on n1`.
     pub fn describe<'a>(&self, processes: impl IntoIterator<Item = &'a Process>) -> String {
         let mut ranks: BTreeMap<usize, Vec<u32>> = BTreeMap::new();

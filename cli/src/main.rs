@@ -1,7 +1,11 @@
 //! The `waylay` command. Each subcommand is a module with its `Arguments` and an `execute`.
 
+mod input;
 mod report;
+mod run;
+mod table;
 mod terminal;
+mod units;
 
 use std::io;
 use std::process::ExitCode;
@@ -12,11 +16,13 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "waylay", version)]
 enum Command {
+    Run(Box<run::Arguments>),
     Report(report::Arguments),
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Run(arguments) => Ok(run::execute(*arguments)),
         Command::Report(arguments) => report::execute(arguments),
     };
     result.unwrap_or_else(|error| {

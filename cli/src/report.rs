@@ -1,20 +1,98 @@
 //! `waylay report`: the profile of a run.
 
+mod csv;
+pub mod json;
+pub mod text;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use waylay_analysis::Run;
+use anyhow::{Context, bail};
+use waylay_analysis::profile::Profile;
+use waylay_analysis::{Process, Run, Symbols};
+use waylay_format::settings::Ranks;
+
+use crate::{input, terminal};
 
 /// Prints the profile of a run
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  waylay report                       the newest run in this folder
+  waylay report out --rank 3 --all    everything about one rank
+  waylay report out --format json     every figure, for scripts")]
 pub struct Arguments {
-    /// The run directory
-    path: PathBuf,
+    /// The run directory [default: the newest in this folder]
+    path: Option<PathBuf>,
+    /// The form of the report
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Text)]
+    format: Format,
+    /// Write to this file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Only these ranks, such as 3 or 0,4-7
+    #[arg(long, alias = "ranks", value_name = "RANKS")]
+    rank: Option<Ranks>,
+    /// Only this launch, where a run holds several
+    #[arg(long, value_name = "N")]
+    world: Option<usize>,
+    #[command(flatten)]
+    view: text::View,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Csv,
+}
+
+/// What every form of the report is made from.
+pub struct Report<'run> {
+    pub run: &'run Run,
+    pub profiles: Vec<Profile<'run>>,
+    pub warnings: Vec<String>,
+}
+
+impl<'run> Report<'run> {
+    pub fn new(run: &'run Run, symbols: &Symbols) -> Self {
+        let warnings = [run.warnings.clone(), symbols.warnings()].concat();
+        Self { run, profiles: Profile::all(run, symbols), warnings }
+    }
 }
 
 pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let run = Run::open(&arguments.path)?;
-    run.warnings.iter().for_each(crate::terminal::warn);
-    println!("{}", crate::terminal::printable(&run.describe(&run.processes)));
+    let run = input::open(arguments.path.clone())?;
+    let mut report = Report::new(&run, &Symbols::of(&run));
+    report.profiles.retain(|profile| arguments.selects(profile.process));
+    if report.profiles.is_empty() && !run.processes.is_empty() {
+        bail!("--rank and --world select no process; the run has {}", run.describe(&run.processes));
+    }
+
+    let destination: Box<dyn Write> = match &arguments.output {
+        Some(path) => {
+            Box::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?)
+        }
+        None => Box::new(io::stdout().lock()),
+    };
+    let mut out = BufWriter::new(destination);
+    let written = match arguments.format {
+        Format::Text => out.write_all(text::render(&report, arguments.view).as_bytes()),
+        Format::Json => json::write(&report, &mut out),
+        Format::Csv => csv::write(&report, &mut out),
+    };
+    let written = written.and_then(|()| out.flush());
+    // Last, where a terminal still shows them.
+    report.warnings.iter().for_each(terminal::warn);
+    written.context("cannot write the report")?;
     Ok(ExitCode::SUCCESS)
+}
+
+impl Arguments {
+    fn selects(&self, process: &Process) -> bool {
+        self.world.is_none_or(|world| world == process.world)
+            && self.rank.as_ref().is_none_or(|ranks| process.rank.is_some_and(|rank| ranks.contains(rank)))
+    }
 }

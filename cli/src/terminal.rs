@@ -12,6 +12,12 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// A word as a shell would need it.
+pub fn quoted(word: &str) -> String {
+    let plain = !word.is_empty() && word.chars().all(|it| it.is_alphanumeric() || "%+,-./:=@_".contains(it));
+    if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
 /// Says why the command failed. The message may have several lines, such as a compiler's.
 pub fn error(message: impl Display) {
     let lines: Vec<String> = message.to_string().lines().map(printable).collect();

@@ -33,13 +33,13 @@ pub(super) fn read(run: &Path) -> io::Result<Found> {
     // A process that exits meanwhile moves its file home before it removes the stand-in.
     let stand_ins = directory::files(run, SPOOLED_EXTENSION)?;
     let mut paths = directory::files(run, PROCESS_EXTENSION)?;
+    let at_home = paths.len();
     for stand_in in stand_ins {
         let home = stand_in.with_extension(PROCESS_EXTENSION);
-        if paths.contains(&home) {
+        if paths[..at_home].binary_search(&home).is_ok() {
             continue;
         }
-        let local =
-            PathBuf::from(OsStr::from_bytes(read_note(&stand_in).unwrap_or_default().trim_ascii_end()));
+        let local = spooled_path(&stand_in);
         if local.is_file() {
             paths.push(local);
         } else if home.exists() {
@@ -63,8 +63,7 @@ pub(super) fn read(run: &Path) -> io::Result<Found> {
         note(&path, format!("nothing was recorded: {reason}"));
     }
 
-    let read = |path: &Path| -> Result<Image, Error> { Image::read(&open(path)?) };
-    let results: Vec<_> = paths.into_par_iter().map(|path| (read(&path), path)).collect();
+    let results: Vec<_> = paths.into_par_iter().map(|path| (read_image(&path), path)).collect();
     let mut images = Vec::new();
     for (result, path) in results {
         match result {
@@ -82,6 +81,15 @@ pub(super) fn read(run: &Path) -> io::Result<Found> {
     }
     let tell = |(problem, names)| format!("{}: {problem}", words::some_of(names, 3));
     Ok(Found { images, warnings: problems.into_iter().map(tell).collect() })
+}
+
+pub(super) fn read_image(path: &Path) -> Result<Image, Error> {
+    Image::read(&open(path)?)
+}
+
+/// Where the file that a `.spooled` one stands in for is.
+pub(super) fn spooled_path(stand_in: &Path) -> PathBuf {
+    OsStr::from_bytes(read_note(stand_in).unwrap_or_default().trim_ascii_end()).into()
 }
 
 /// Opening a pipe would wait for ever.

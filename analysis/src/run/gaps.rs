@@ -51,7 +51,7 @@ fn ending(state: State) -> Option<&'static str> {
     }
 }
 
-fn missing_ranks(run: &Run) -> Vec<String> {
+pub(super) fn missing_ranks(run: &Run) -> Vec<String> {
     let worlds = run.processes.chunk_by(|one, other| one.world == other.world);
     let missing = worlds.filter_map(|processes| {
         let world = processes[0].world;

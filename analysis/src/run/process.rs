@@ -1,14 +1,14 @@
 //! One process image of a run.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use waylay_format::definitions::property;
 use waylay_format::{Image, launcher};
 
-use super::Clock;
+use super::{Clock, clock, files};
 
 /// A process, from its start or an `exec` to its end or the next `exec`.
 #[derive(Clone, Debug)]
@@ -50,6 +50,16 @@ impl Process {
         Self { path, image, world: 0, rank: None, clock: Clock::default(), state, last_tick }
     }
 
+    /// The process behind a `.spooled` file, if its file is on this host. It has no world or rank.
+    pub fn spooled(stand_in: &Path) -> Option<Self> {
+        let path = files::spooled_path(stand_in);
+        let image = files::read_image(&path).ok()?;
+        let mut process = [Self::new(path, image)];
+        clock::pool(&mut process);
+        settle_states(&mut process);
+        process.into_iter().next()
+    }
+
     /// The name of its host.
     pub fn host(&self) -> &str {
         self.image.definitions.property(property::HOST).unwrap_or("?")
@@ -63,6 +73,19 @@ impl Process {
     /// Its command line.
     pub fn command(&self) -> Vec<&str> {
         self.image.definitions.property(property::COMMAND).unwrap_or("").split_terminator('\0').collect()
+    }
+
+    /// Each wrapped library's `lib`, with its version and its file where those are known.
+    pub fn libraries(&self) -> BTreeMap<&str, (Option<&str>, Option<&str>)> {
+        let mut libraries: BTreeMap<_, (_, _)> = BTreeMap::new();
+        for (key, value) in &self.image.definitions.properties {
+            if let Some(name) = key.strip_prefix(property::LIBRARY_VERSION) {
+                libraries.entry(name).or_default().0 = Some(value.as_str());
+            } else if let Some(name) = key.strip_prefix(property::LIBRARY_FILE) {
+                libraries.entry(name).or_default().1 = Some(value.as_str());
+            }
+        }
+        libraries
     }
 
     /// When it started, by its host's calendar.

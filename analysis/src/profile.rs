@@ -1,0 +1,194 @@
+//! What one process spent where, with names in place of ids and seconds in place of ticks.
+
+mod metrics;
+mod open_calls;
+mod totals;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+pub use metrics::{Key, Metric};
+pub use open_calls::{OpenCall, Peer};
+use rayon::prelude::*;
+pub use totals::{Totals, size_range};
+use waylay_format::definitions::FunctionKind;
+use waylay_format::layout::location_kind;
+
+use crate::{Process, Run, Site, Symbols};
+
+/// A library's function, or a region of the program. Equal across processes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Function {
+    /// Its name, demangled.
+    pub name: Arc<str>,
+    /// Its library; `None` for a region.
+    pub library: Option<Arc<str>>,
+}
+
+impl Function {
+    /// Whether it is part of the program, and so of no library's time.
+    pub fn is_region(&self) -> bool {
+        self.library.is_none()
+    }
+}
+
+/// The finished calls to one function, from one site, inside one path of enclosing functions.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Entry {
+    /// What was called.
+    pub function: Function,
+    /// The functions and regions around the calls, outermost first, with recursion folded.
+    pub path: Arc<[Function]>,
+    /// Where it was called.
+    pub site: Site,
+    /// The sums over all threads.
+    pub totals: Totals,
+}
+
+impl Entry {
+    /// The innermost library function around the calls.
+    pub fn inside(&self) -> Option<&Function> {
+        self.path.iter().rfind(|function| !function.is_region())
+    }
+
+    /// The innermost region around the calls.
+    pub fn region(&self) -> Option<&Function> {
+        self.path.iter().rfind(|function| function.is_region())
+    }
+
+    /// Its part of the function's time. An outer call of the same function already holds the time of
+    /// recursive ones.
+    pub fn seconds_once(&self) -> f64 {
+        if self.path.contains(&self.function) { 0.0 } else { self.totals.seconds }
+    }
+}
+
+/// The profile of one process.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Profile<'run> {
+    /// The process.
+    pub process: &'run Process,
+    /// Its finished calls.
+    pub entries: Vec<Entry>,
+    /// The calls and regions that had not ended, by thread, outermost first.
+    pub open_calls: Vec<OpenCall>,
+    /// Its tools' counters, without the keys whose value is zero.
+    pub metrics: Vec<Metric>,
+    /// The most threads that made calls and were alive at once.
+    pub threads: usize,
+}
+
+/// The calls to one function.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FunctionProfile<'a> {
+    /// The function.
+    pub function: &'a Function,
+    /// The sums over its sites, with the time of recursive calls counted once.
+    pub totals: Totals,
+    /// Its sites, the longest first.
+    pub sites: Vec<SiteProfile<'a>>,
+}
+
+/// The calls to one function from one site, directly inside one function and one region.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SiteProfile<'a> {
+    /// The site.
+    pub site: &'a Site,
+    /// See [`Entry::inside`].
+    pub inside: Option<&'a Function>,
+    /// See [`Entry::region`].
+    pub region: Option<&'a Function>,
+    /// The sums.
+    pub totals: Totals,
+}
+
+impl<'run> Profile<'run> {
+    /// The profiles of all processes of a run, in its order.
+    pub fn all(run: &'run Run, symbols: &Symbols) -> Vec<Self> {
+        run.processes.par_iter().map(|process| Self::of(process, symbols)).collect()
+    }
+
+    /// The profile of a process that was added to `symbols`.
+    pub fn of(process: &'run Process, symbols: &Symbols) -> Self {
+        let locations = &process.image.locations;
+        let mut sums: BTreeMap<_, Totals> = BTreeMap::new();
+        for counter in locations.iter().flat_map(|location| &location.counters) {
+            let totals = Totals::of(counter, &process.clock);
+            if totals.calls > 0 {
+                sums.entry((counter.function, counter.context, counter.site)).or_default().add(&totals);
+            }
+        }
+        let mut names = Names { process, symbols, functions: HashMap::new(), paths: HashMap::new() };
+        let entries = sums.into_iter().map(|((function, context, site), totals)| Entry {
+            function: names.function(function),
+            path: names.path(context),
+            site: symbols.site(process, site),
+            totals,
+        });
+        Self {
+            process,
+            entries: entries.collect(),
+            open_calls: open_calls::of(&mut names),
+            metrics: metrics::of(process, symbols),
+            threads: locations.iter().filter(|location| location.stack.kind == location_kind::THREAD).count(),
+        }
+    }
+
+    /// Its functions and regions, the longest first.
+    pub fn functions(&self) -> Vec<FunctionProfile<'_>> {
+        let mut functions: BTreeMap<_, (Totals, BTreeMap<_, Totals>)> = BTreeMap::new();
+        for entry in &self.entries {
+            let (totals, sites) = functions.entry(&entry.function).or_default();
+            totals.add_as(&entry.totals, entry.seconds_once());
+            sites.entry((&entry.site, entry.inside(), entry.region())).or_default().add(&entry.totals);
+        }
+        let functions = functions.into_iter().map(|(function, (totals, sites))| {
+            let sites = sites.into_iter();
+            let mut sites: Vec<_> = sites
+                .map(|((site, inside, region), totals)| SiteProfile { site, inside, region, totals })
+                .collect();
+            sites.sort_by(|one, other| other.totals.seconds.total_cmp(&one.totals.seconds));
+            FunctionProfile { function, totals, sites }
+        });
+        let mut functions: Vec<_> = functions.collect();
+        functions.sort_by(|one, other| other.totals.seconds.total_cmp(&one.totals.seconds));
+        functions
+    }
+}
+
+/// Looks up one process's ids, each once.
+struct Names<'a> {
+    process: &'a Process,
+    symbols: &'a Symbols,
+    functions: HashMap<u32, Function>,
+    paths: HashMap<u32, Arc<[Function]>>,
+}
+
+impl Names<'_> {
+    fn function(&mut self, id: u32) -> Function {
+        let function = self.functions.entry(id).or_insert_with(|| {
+            let library = match self.process.image.definitions.functions.get(&id) {
+                Some(known) => (known.kind == FunctionKind::Call).then(|| known.library.as_str().into()),
+                None => Some("?".into()),
+            };
+            Function { name: self.symbols.function_name(self.process, id).into(), library }
+        });
+        function.clone()
+    }
+
+    fn path(&mut self, context: u32) -> Arc<[Function]> {
+        if let Some(path) = self.paths.get(&context) {
+            return path.clone();
+        }
+        let contexts = &self.process.image.definitions.contexts;
+        let outwards = std::iter::successors(contexts.get(&context), |inner| contexts.get(&inner.parent));
+        let mut path: Vec<_> = outwards.map(|context| self.function(context.function)).collect();
+        path.reverse();
+        self.paths.entry(context).or_insert(path.into()).clone()
+    }
+}

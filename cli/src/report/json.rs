@@ -1,0 +1,266 @@
+//! The report as JSON. `docs/report.md` lists the fields; none may ever be removed or change meaning.
+
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+use waylay_analysis::profile::{self, FunctionProfile, Key, Peer, Profile, SiteProfile, size_range};
+use waylay_analysis::{self as analysis, State};
+
+use super::Report;
+
+const SCHEMA: u32 = 1;
+
+pub fn write(report: &Report, mut out: impl Write) -> io::Result<()> {
+    let document = Document { schema: SCHEMA, warnings: &report.warnings, processes: &report.profiles };
+    serde_json::to_writer_pretty(&mut out, &document)?;
+    writeln!(out)
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    warnings: &'a [String],
+    #[serde(serialize_with = "one_by_one")]
+    processes: &'a [Profile<'a>],
+}
+
+fn one_by_one<S: Serializer>(profiles: &[Profile], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(profiles.iter().map(Process::of))
+}
+
+#[derive(Serialize)]
+struct Process<'a> {
+    host: &'a str,
+    pid: u32,
+    world: usize,
+    rank: Option<u32>,
+    complete: bool,
+    state: &'static str,
+    in_call: Vec<&'a str>,
+    open_calls: Vec<OpenCall<'a>>,
+    seconds: f64,
+    started: String,
+    command: Vec<&'a str>,
+    threads: usize,
+    lost_calls: u64,
+    libraries: Vec<Library<'a>>,
+    functions: Vec<Function<'a>>,
+    regions: Vec<Function<'a>>,
+    metrics: Vec<Metric<'a>>,
+}
+
+impl<'a> Process<'a> {
+    fn of(profile: &'a Profile) -> Self {
+        let process = profile.process;
+        let (regions, functions) = profile
+            .functions()
+            .into_iter()
+            .map(Function::of)
+            .partition(|function| function.library.is_none());
+        let open = profile.open_calls.iter().map(|call| &call.function);
+        let libraries = process.libraries().into_iter();
+        Self {
+            host: process.host(),
+            pid: process.pid(),
+            world: process.world,
+            rank: process.rank,
+            complete: process.is_complete(),
+            state: match process.state {
+                State::Complete => "complete",
+                State::Running => "running",
+                State::Killed => "killed",
+                State::Unfinished => "unfinished",
+            },
+            in_call: open.filter(|function| !function.is_region()).map(|function| &*function.name).collect(),
+            open_calls: profile.open_calls.iter().map(OpenCall::of).collect(),
+            seconds: process.seconds(),
+            started: humantime::format_rfc3339_millis(process.started()).to_string(),
+            command: process.command(),
+            threads: profile.threads,
+            lost_calls: process.image.header.lost_calls,
+            libraries: libraries.map(|(name, (version, file))| Library { name, version, file }).collect(),
+            functions,
+            regions,
+            metrics: profile.metrics.iter().map(Metric::of).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Library<'a> {
+    name: &'a str,
+    version: Option<&'a str>,
+    file: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    library: Option<&'a str>,
+    name: &'a str,
+    #[serde(flatten)]
+    totals: Totals,
+    message_sizes: Vec<Sizes>,
+    sites: Vec<SiteTotals<'a>>,
+}
+
+impl<'a> Function<'a> {
+    fn of(FunctionProfile { function, totals, sites, .. }: FunctionProfile<'a>) -> Self {
+        let sizes = totals.sizes.iter().enumerate().filter(|(_, messages)| **messages > 0);
+        let sizes = sizes.map(|(bucket, &messages)| {
+            let (min_bytes, max_bytes) = size_range(bucket);
+            Sizes { min_bytes, max_bytes, messages }
+        });
+        let sites = sites.into_iter().map(|SiteProfile { site, inside, region, totals, .. }| SiteTotals {
+            site: Site::of(site),
+            inside: inside.map(|function| &*function.name),
+            region: region.map(|region| &*region.name),
+            totals: Totals::of(&totals),
+        });
+        Self {
+            library: function.library.as_deref(),
+            name: &function.name,
+            totals: Totals::of(&totals),
+            message_sizes: sizes.collect(),
+            sites: sites.collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Totals {
+    calls: u64,
+    untimed_calls: u64,
+    seconds: f64,
+    self_seconds: f64,
+    min_seconds: Option<f64>,
+    max_seconds: Option<f64>,
+    bytes_sent: u64,
+    bytes_received: u64,
+}
+
+impl Totals {
+    fn of(totals: &profile::Totals) -> Self {
+        let &profile::Totals {
+            calls, untimed_calls, seconds, self_seconds, bytes_sent, bytes_received, ..
+        } = totals;
+        let (min_seconds, max_seconds) = totals.extremes.unzip();
+        Self {
+            calls,
+            untimed_calls,
+            seconds,
+            self_seconds,
+            min_seconds,
+            max_seconds,
+            bytes_sent,
+            bytes_received,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Sizes {
+    min_bytes: u64,
+    max_bytes: Option<u64>,
+    messages: u64,
+}
+
+#[derive(Serialize)]
+struct SiteTotals<'a> {
+    #[serde(flatten)]
+    site: Site<'a>,
+    inside: Option<&'a str>,
+    region: Option<&'a str>,
+    #[serde(flatten)]
+    totals: Totals,
+}
+
+/// A call site, in the form that all of waylay's JSON gives it.
+#[derive(Serialize)]
+pub struct Site<'a> {
+    #[serde(flatten)]
+    innermost: Frame<'a>,
+    callers: Vec<Frame<'a>>,
+}
+
+impl<'a> Site<'a> {
+    pub fn of(site: &'a analysis::Site) -> Self {
+        let mut frames = site.frames.iter().map(Frame::of);
+        Self { innermost: frames.next().unwrap_or_default(), callers: frames.collect() }
+    }
+}
+
+#[derive(Default, Serialize)]
+struct Frame<'a> {
+    function: Option<&'a str>,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    module: Option<&'a str>,
+    offset: Option<u64>,
+    inlined: bool,
+}
+
+impl<'a> Frame<'a> {
+    fn of(frame: &'a analysis::Frame) -> Self {
+        Self {
+            function: frame.function.as_deref(),
+            file: frame.file.as_deref(),
+            line: frame.line,
+            module: frame.module.as_deref(),
+            offset: frame.offset,
+            inlined: frame.inlined,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct OpenCall<'a> {
+    library: Option<&'a str>,
+    name: &'a str,
+    thread: u64,
+    site: Site<'a>,
+    peer: Value,
+    tag: Option<i32>,
+    communicator: Option<&'a str>,
+    seconds: f64,
+}
+
+impl<'a> OpenCall<'a> {
+    fn of(call: &'a profile::OpenCall) -> Self {
+        Self {
+            library: call.function.library.as_deref(),
+            name: &call.function.name,
+            thread: call.thread,
+            site: Site::of(&call.site),
+            peer: match call.peer {
+                Some(Peer::Rank(rank)) => rank.into(),
+                Some(Peer::Any) => "any".into(),
+                None => Value::Null,
+            },
+            tag: call.tag,
+            communicator: call.communicator.as_deref(),
+            seconds: call.seconds,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Metric<'a> {
+    owner: &'a str,
+    name: &'a str,
+    unit: &'a str,
+    values: Vec<Value>,
+}
+
+impl<'a> Metric<'a> {
+    fn of(metric: &'a profile::Metric) -> Self {
+        let values = metric.values.iter().map(|(key, value)| match key {
+            Key::None => json!({"value": value}),
+            Key::Number(number) => json!({"key": number, "value": value}),
+            Key::Text(text) => json!({"key": text, "value": value}),
+            Key::Site(site) => json!({"site": Site::of(site), "value": value}),
+            Key::Rank(rank) => json!({"rank": rank, "value": value}),
+        });
+        Self { owner: &metric.owner, name: &metric.name, unit: &metric.unit, values: values.collect() }
+    }
+}

@@ -1,0 +1,91 @@
+//! What ran, where and when.
+
+use std::collections::BTreeSet;
+
+use waylay_analysis::words;
+
+use super::{Section, View, note_rest};
+use crate::table::{Align, Table, shorten};
+use crate::terminal::{printable, quoted};
+use crate::units;
+
+pub(super) fn render(section: &Section, out: &mut String) {
+    let view = section.view;
+    let processes = || section.group.profiles().map(|profile| profile.process);
+    let mut line = |label: &str, text: &str| {
+        *out += &shorten(&format!("{label:<8} {}", printable(text)), view.width());
+        out.push('\n');
+    };
+    line("Command", &commands(section));
+
+    let hosts: BTreeSet<_> = processes().map(|process| process.host()).collect();
+    let started = processes().map(|process| process.started()).min().unwrap_or(std::time::UNIX_EPOCH);
+    let date = humantime::format_rfc3339_seconds(started).to_string().replace('T', " ").replace('Z', " UTC");
+    let seconds = units::seconds(section.group.spread(|member| member.seconds()).max);
+    line(
+        "Ran",
+        &format!("{date}, for {seconds}: {} on {}", members(section), words::some_of(hosts, view.rows(2))),
+    );
+
+    let libraries: BTreeSet<_> = processes().flat_map(|process| process.libraries()).collect();
+    for (name, (version, file)) in libraries {
+        // Versions run on for lines, with build dates and options.
+        let version = version.and_then(|version| version.split(['\n', ',']).next());
+        let version = version.map(|version| version.split_whitespace().collect::<Vec<_>>().join(" "));
+        if let Some(text) = version.as_deref().or(file) {
+            line(name, text);
+        }
+    }
+    if let Some(threads @ 2..) = section.group.profiles().map(|profile| profile.threads).max() {
+        line(
+            "Threads",
+            &format!("up to {threads} in a process; their times add up, so shares can pass 100%"),
+        );
+    }
+}
+
+/// A line for each group that the screen has no room for.
+pub(super) fn others(sections: &[&Section], view: View) -> Table {
+    let mut table = Table::new(&[
+        ("Also in this run", Align::Left),
+        ("time", Align::Right),
+        ("in libraries", Align::Right),
+        ("command", Align::Elastic),
+        ("see", Align::Left),
+    ]);
+    let most = view.rows(5);
+    for section in sections.iter().take(most) {
+        let in_libraries = section.group.libraries().values().map(|row| row.totals.seconds).sum();
+        table.row([
+            members(section),
+            units::seconds(section.group.spread(|member| member.seconds()).max),
+            units::share(in_libraries, section.seconds),
+            commands(section),
+            section.group.world.map_or("--all".to_owned(), |world| format!("--world {world}")),
+        ]);
+    }
+    note_rest(&mut table, sections.len().saturating_sub(most), "job");
+    table
+}
+
+fn members(section: &Section) -> String {
+    let (group, run) = (section.group, section.run);
+    match group.world {
+        None => words::counted(group.members.len(), "process"),
+        Some(world) if run.worlds[world].size as usize == group.members.len() => {
+            words::counted(group.members.len(), "rank") + &run.of_world(world)
+        }
+        Some(world) => {
+            let some = run.describe(group.profiles().map(|profile| profile.process));
+            format!("{some} (of {})", run.worlds[world].size)
+        }
+    }
+}
+
+fn commands(section: &Section) -> String {
+    let mut seen = BTreeSet::new();
+    let commands = section.group.profiles().map(|profile| profile.process.command());
+    let commands = commands.filter(|command| seen.insert(command.clone()));
+    let lines = commands.map(|command| command.into_iter().map(quoted).collect::<Vec<_>>().join(" "));
+    words::some_of(lines, section.view.rows(2))
+}

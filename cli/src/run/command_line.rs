@@ -1,0 +1,92 @@
+//! Finds the launcher and the application in a command line.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::{preload, program};
+
+/// Programs that start a parallel job, without any suffix such as `.openmpi`.
+const LAUNCHERS: &str =
+    "mpirun mpiexec mpirun_rsh orterun prterun oshrun shmemrun srun aprun jsrun ibrun flux";
+
+/// Other programs that go on to run their arguments.
+const PREFIXES: &str = "env time timeout nice nohup setsid stdbuf taskset numactl chrt ionice waylay";
+
+/// Their options that take two words, and one, either of which could also be the name of a program.
+const TAKE_TWO: &str = "mca gmca omca prtemca pmixmca env genv";
+const TAKE_ONE: &str = "x H host hosts hostfile machinefile f map-by bind-to rank-by launcher launcher-exec \
+    bootstrap bootstrap-exec launch-agent o output p partition A account J job-name C constraint w nodelist";
+
+pub struct CommandLine {
+    /// Never empty.
+    pub words: Vec<OsString>,
+}
+
+impl CommandLine {
+    pub fn new(words: Vec<OsString>) -> Self {
+        Self { words }
+    }
+
+    pub fn program(&self) -> &OsStr {
+        &self.words[0]
+    }
+
+    /// The program that does the work, as far as can be told.
+    pub fn application(&self) -> &OsStr {
+        &self.words[self.programs().last().unwrap_or(0)]
+    }
+
+    /// The index of the parallel launcher.
+    pub fn launcher(&self) -> Option<usize> {
+        self.programs().find(|&index| is_among(LAUNCHERS, &self.words[index]))
+    }
+
+    /// Puts our libraries into each `LD_PRELOAD=…` that `env` or a launcher is given, which would
+    /// otherwise replace them.
+    pub fn keep_preloaded(&mut self, ours: &[PathBuf]) {
+        let application = self.programs().last().unwrap_or(0);
+        for index in 1..application {
+            let sets = |option: &OsString| option == "-genv" || option == "-env";
+            if let Some(theirs) = self.words[index].as_bytes().strip_prefix(b"LD_PRELOAD=") {
+                let list = preload::before(ours, OsStr::from_bytes(theirs));
+                self.words[index] = [preload::VARIABLE.into(), list].join(OsStr::new("="));
+            } else if self.words[index] == preload::VARIABLE && sets(&self.words[index - 1]) {
+                self.words[index + 1] = preload::before(ours, &self.words[index + 1]);
+            }
+        }
+    }
+
+    /// The indices of the programs that run one another.
+    fn programs(&self) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(0), |&index| {
+            let word = &self.words[index];
+            (is_among(LAUNCHERS, word) || is_among(PREFIXES, word)).then(|| self.next_program(index + 1))?
+        })
+    }
+
+    fn next_program(&self, mut index: usize) -> Option<usize> {
+        loop {
+            let word = self.words.get(index)?;
+            let text = word.to_string_lossy();
+            let is_option = |options: &str| options.split(' ').any(|it| it == text.trim_start_matches('-'));
+            index += match text.starts_with('-') {
+                true if is_option(TAKE_TWO) => 3,
+                true if is_option(TAKE_ONE) => 2,
+                // Launchers look in the current folder too.
+                false
+                    if program::find(word)
+                        .or_else(|_| program::find(Path::new(".").join(word).as_os_str()))
+                        .is_ok() =>
+                {
+                    return Some(index);
+                }
+                _ => 1,
+            };
+        }
+    }
+}
+
+fn is_among(names: &str, word: &OsStr) -> bool {
+    Path::new(word).file_prefix().is_some_and(|name| names.split(' ').any(|known| name == known))
+}

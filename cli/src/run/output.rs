@@ -1,0 +1,93 @@
+//! Chooses and claims the run directory.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{self, Path, PathBuf};
+use std::time::SystemTime;
+use std::{env, io, process};
+
+use anyhow::{Context, bail};
+use waylay_format::directory::{self, Claim, MARKER};
+use waylay_format::launcher::Launch;
+use waylay_format::settings::{OUTPUT, RUN};
+
+pub struct Output {
+    /// The directory as the user would type it.
+    pub shown: PathBuf,
+    pub absolute: PathBuf,
+    /// What the processes of the run claim it with.
+    pub id: String,
+    /// Whether no other `waylay run` shares it.
+    alone: bool,
+}
+
+impl Output {
+    pub fn claim(given: Option<&Path>, application: &OsStr, launch: Option<&Launch>) -> anyhow::Result<Self> {
+        let enclosing = given.and_then(enclosing_run);
+        let alone = enclosing.is_none() && launch.is_none();
+        let id = enclosing.unwrap_or_else(|| new_id(launch));
+        for attempt in 1.. {
+            let shown = given.map_or_else(|| default_name(application, attempt), Path::to_owned);
+            let is_ours = claim(&shown, &id, launch).with_context(|| {
+                format!("cannot make the run directory {} (choose a writable one with -o)", shown.display())
+            })?;
+            if is_ours {
+                return Ok(Self { absolute: path::absolute(&shown)?, shown, id, alone });
+            }
+            if given.is_some() {
+                break;
+            }
+        }
+        bail!(
+            "{} holds an earlier run, and runs are never mixed or overwritten; \
+             remove it, name another folder with -o, or leave -o out to get a fresh one",
+            given.unwrap_or(Path::new("each folder")).display()
+        )
+    }
+
+    /// Frees the directory for another try, after the command could not be started.
+    pub fn abandon(&self) {
+        if self.alone {
+            let _ = fs::remove_file(self.absolute.join(MARKER));
+            let _ = fs::remove_dir(&self.absolute);
+        }
+    }
+}
+
+/// The id of the `waylay run` around this one, if that one writes to the same directory.
+fn enclosing_run(directory: &Path) -> Option<String> {
+    (env::var_os(OUTPUT)? == directory).then(|| env::var(RUN).ok())?
+}
+
+fn new_id(launch: Option<&Launch>) -> String {
+    match launch {
+        // Launchers reuse ids, or give none. A later job of the same size finds its ranks taken.
+        Some(Launch { job, size, .. }) => {
+            format!("{} of {}", job.as_deref().unwrap_or("job"), size.unwrap_or(0))
+        }
+        None => {
+            format!("{}.{}", process::id(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos())
+        }
+    }
+}
+
+fn default_name(application: &OsStr, attempt: u32) -> PathBuf {
+    let name = Path::new(application).file_name().unwrap_or_default().to_string_lossy();
+    let plain = |it: char| if it.is_alphanumeric() || "+-._".contains(it) { it } else { '_' };
+    let name: String = name.chars().map(plain).take(50).collect();
+    if attempt == 1 { format!("waylay-{name}") } else { format!("waylay-{name}.{attempt}") }.into()
+}
+
+fn claim(folder: &Path, id: &str, launch: Option<&Launch>) -> io::Result<bool> {
+    if directory::claim(&folder.join(MARKER), id)? == Claim::Taken {
+        return Ok(false);
+    }
+    let Some(launch) = launch else { return Ok(true) };
+    let mut world = DefaultHasher::new();
+    launch.world.hash(&mut world);
+    match File::create_new(folder.join(format!("rank.{}.{:08x}.claim", launch.rank, world.finish() as u32))) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        result => result.map(|_| true),
+    }
+}

@@ -1,0 +1,87 @@
+//! Which libraries go into `LD_PRELOAD`.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+
+use super::cache;
+use super::settings::Settings;
+
+pub const VARIABLE: &str = "LD_PRELOAD";
+
+/// The library of the tools that ship. All others are families of wrappers.
+const TOOLS: &str = "tools";
+
+/// A library that the binary carries.
+pub struct Library {
+    pub name: &'static str,
+    pub file: &'static str,
+    pub bytes: &'static [u8],
+}
+
+static LIBRARIES: &[Library] = include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
+
+/// The libraries that a run needs.
+pub struct Choice {
+    built_in: Vec<&'static Library>,
+    users: Vec<PathBuf>,
+}
+
+impl Choice {
+    pub fn new(settings: &Settings) -> anyhow::Result<Self> {
+        let families = LIBRARIES.iter().map(|library| library.name).filter(|name| *name != TOOLS);
+        let known: Vec<&str> = families.chain(["none"]).collect();
+        if let Some(unknown) = settings.only.iter().flatten().find(|name| !known.contains(&name.as_str())) {
+            bail!("--only names `{unknown}`, which is no built-in family; choose from: {}", known.join(", "));
+        }
+        let is_wanted = |library: &&Library| match library.name {
+            TOOLS => settings.tools.is_some(),
+            family => settings.only.as_ref().is_none_or(|only| only.iter().any(|name| name == family)),
+        };
+        Ok(Self {
+            built_in: LIBRARIES.iter().filter(is_wanted).collect(),
+            users: settings.preload.iter().map(|path| check(path)).collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// Puts the libraries where the loader can take them from, and gives their paths in order.
+    pub fn install(&self, run: &Path, speaks: bool) -> anyhow::Result<Vec<PathBuf>> {
+        cache::in_first_usable(run, speaks, |cache| {
+            let built_in = self.built_in.iter().map(|library| cache.unpack(library));
+            let users =
+                self.users.iter().map(|it| if is_nameable(it) { Ok(it.clone()) } else { cache.link(it) });
+            built_in.chain(users).collect()
+        })
+    }
+}
+
+/// The loader would only grumble about a bad library, once in each process, and go on without it.
+fn check(library: &Path) -> anyhow::Result<PathBuf> {
+    let cannot = || format!("cannot preload {} (give the path of a shared library)", library.display());
+    let path = fs::canonicalize(library).with_context(cannot)?;
+    let mut magic = [0; 4];
+    let is_elf = path.is_file() && File::open(&path).with_context(cannot)?.read_exact(&mut magic).is_ok();
+    ensure!(is_elf && magic == object::elf::ELFMAG, "{}: it is something else", cannot());
+    Ok(path)
+}
+
+/// The loader splits the list at spaces and colons, expands `$LIB` and the like, and has no escapes.
+pub fn is_nameable(path: &Path) -> bool {
+    !path.as_os_str().as_bytes().iter().any(|byte| b" :$".contains(byte))
+}
+
+/// A list of our libraries, then those of another list that are not ours.
+pub fn before(ours: &[PathBuf], theirs: &OsStr) -> OsString {
+    let theirs = theirs.as_bytes().split(|byte| b" :".contains(byte)).map(OsStr::from_bytes);
+    let mut list: Vec<&OsStr> = Vec::new();
+    for path in ours.iter().map(|path| path.as_os_str()).chain(theirs) {
+        if !path.is_empty() && !list.contains(&path) {
+            list.push(path);
+        }
+    }
+    list.join(OsStr::new(":"))
+}

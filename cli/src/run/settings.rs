@@ -1,0 +1,137 @@
+//! The options of `run`, each a flag and a variable, checked before the program starts.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsString;
+use std::path::{self, PathBuf};
+
+use anyhow::{Context, anyhow};
+use waylay_format::settings::{self, Ranks, parse_depth, parse_size, parse_switch};
+
+/// A list of the built-in families to preload.
+const ONLY: &str = "WAYLAY_ONLY";
+/// A list of further libraries to preload, separated by colons.
+const PRELOAD: &str = "WAYLAY_PRELOAD";
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The run directory [default: waylay-PROGRAM, then .2, .3, ...] [WAYLAY_OUTPUT]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Record in this local folder, and move the files to the run directory at exit [WAYLAY_SPOOL]
+    #[arg(long, value_name = "DIR")]
+    spool: Option<PathBuf>,
+    /// Record N callers for each call site [WAYLAY_DEPTH]
+    #[arg(long, value_name = "N")]
+    depth: Option<String>,
+    /// Treat functions built with -finstrument-functions as regions [WAYLAY_INSTRUMENTED]
+    #[arg(long, value_name = "on|off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    instrumented: Option<String>,
+    /// Whether to print the report when the command ends [default: on] [WAYLAY_SUMMARY]
+    #[arg(long, value_name = "on|off")]
+    summary: Option<String>,
+    /// Preload only these built-in families, or `none` [WAYLAY_ONLY]
+    #[arg(long, value_name = "FAMILY,...")]
+    only: Vec<String>,
+    /// Also preload this library, such as a tool crate; may be repeated [WAYLAY_PRELOAD]
+    #[arg(long, value_name = "LIB.so")]
+    preload: Vec<PathBuf>,
+    /// Switch a tool on; may be repeated, outermost first [WAYLAY_TOOLS]
+    #[arg(long, value_name = "NAME[:KEY=VALUE,...]")]
+    tool: Vec<String>,
+    /// Record each call as well as the sums [WAYLAY_TRACE]
+    #[arg(long, value_name = "on|off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    trace: Option<String>,
+    /// Trace only the functions that match, such as 'MPI_*,!MPI_Test' [WAYLAY_TRACE_FUNCTIONS]
+    #[arg(long, value_name = "GLOBS")]
+    trace_functions: Option<String>,
+    /// Trace only these ranks, such as 0,4-7 [WAYLAY_TRACE_RANKS]
+    #[arg(long, value_name = "RANKS")]
+    trace_ranks: Option<String>,
+    /// Stop tracing a process at this size [default: 4G] [WAYLAY_TRACE_LIMIT]
+    #[arg(long, value_name = "SIZE")]
+    trace_limit: Option<String>,
+}
+
+/// Variables to set for the command.
+pub type Variables = BTreeMap<OsString, OsString>;
+
+#[derive(Default)]
+pub struct Settings {
+    pub output: Option<PathBuf>,
+    pub spools: bool,
+    pub summary: bool,
+    /// Names in lower case.
+    pub only: Option<Vec<String>>,
+    pub preload: Vec<PathBuf>,
+    pub tools: Option<String>,
+    /// The settings that the observed processes read themselves.
+    pub variables: Variables,
+}
+
+impl Options {
+    pub fn check(self) -> anyhow::Result<Settings> {
+        let mut checked = Settings::default();
+        let shapes_trace =
+            self.trace_functions.is_some() || self.trace_ranks.is_some() || self.trace_limit.is_some();
+        checked.take("--depth", settings::DEPTH, self.depth, parse_depth)?;
+        checked.take("--instrumented", settings::INSTRUMENTED, self.instrumented, parse_switch)?;
+        checked.take(
+            "--trace",
+            settings::TRACE,
+            self.trace.or(shapes_trace.then(|| "on".into())),
+            parse_switch,
+        )?;
+        checked.take("--trace-functions", settings::TRACE_FUNCTIONS, self.trace_functions, |_| Ok(()))?;
+        checked.take("--trace-ranks", settings::TRACE_RANKS, self.trace_ranks, str::parse::<Ranks>)?;
+        checked.take("--trace-limit", settings::TRACE_LIMIT, self.trace_limit, parse_size)?;
+        checked.summary =
+            checked.take("--summary", settings::SUMMARY, self.summary, parse_switch)?.unwrap_or(true);
+        checked.tools =
+            checked.take("--tool", settings::TOOLS, joined(&self.tool, "\n"), |it| Ok(it.to_owned()))?;
+
+        let only = joined(&self.only, ",").or_else(|| variable(ONLY)?.into_string().ok());
+        checked.only = only.map(|list| list.split(',').map(|name| name.trim().to_lowercase()).collect());
+        checked.preload = match variable(PRELOAD) {
+            Some(list) if self.preload.is_empty() => env::split_paths(&list).filter(|it| it != "").collect(),
+            _ => self.preload,
+        };
+        checked.output = self.output.or_else(|| variable(settings::OUTPUT).map(PathBuf::from));
+        if let Some(spool) = self.spool.or_else(|| variable(settings::SPOOL).map(PathBuf::from)) {
+            // The program may change its directory.
+            let spool = path::absolute(spool).context("cannot tell where --spool is")?;
+            checked.variables.insert(settings::SPOOL.into(), spool.into());
+            checked.spools = true;
+        }
+        Ok(checked)
+    }
+}
+
+impl Settings {
+    /// Parses a flag's value, or else its variable's, and passes the text on to the command.
+    fn take<T>(
+        &mut self,
+        flag: &str,
+        name: &str,
+        given: Option<String>,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> anyhow::Result<Option<T>> {
+        let (origin, text) = match (given, variable(name)) {
+            (Some(text), _) => (flag, text),
+            (None, Some(text)) => (name, text.to_string_lossy().into_owned()),
+            (None, None) => return Ok(None),
+        };
+        let value = parse(&text).map_err(|expected| anyhow!("{origin} is `{text}`: {expected}"))?;
+        self.variables.insert(name.into(), text.into());
+        Ok(Some(value))
+    }
+}
+
+/// An empty variable counts as unset.
+pub fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn joined(values: &[String], separator: &str) -> Option<String> {
+    (!values.is_empty()).then(|| values.join(separator))
+}

@@ -1,0 +1,42 @@
+//! The report that `run` prints when the command has ended.
+
+use std::io::{self, Write};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use waylay_analysis::{OpenError, Run, State, Symbols};
+
+use super::output::Output;
+use crate::report::{Report, text};
+use crate::terminal;
+
+/// How long rank 0 waits for the other ranks to end too.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub fn print(output: &Output, wait_for_others: bool) {
+    let run = match open(output, wait_for_others) {
+        Ok(run) => run,
+        Err(error) => return terminal::warn(error),
+    };
+    let report = Report::new(&run, &Symbols::of(&run));
+    if !report.profiles.is_empty() {
+        let folder = terminal::printable(&terminal::quoted(&output.shown.to_string_lossy()));
+        let text = text::render(&report, text::View::default());
+        let _ = io::stderr()
+            .write_all(format!("\n{text}\nTo see this again: waylay report {folder}\n").as_bytes());
+    }
+    report.warnings.iter().for_each(terminal::warn);
+}
+
+fn open(output: &Output, wait_for_others: bool) -> Result<Run, OpenError> {
+    let start = Instant::now();
+    loop {
+        let run = Run::open(&output.absolute)?;
+        let is_over = run.processes.iter().all(|it| matches!(it.state, State::Complete | State::Killed))
+            && !run.lacks_ranks();
+        if is_over || !wait_for_others || start.elapsed() > PATIENCE {
+            return Ok(run);
+        }
+        thread::sleep(Duration::from_millis(10) + start.elapsed() / 2);
+    }
+}
