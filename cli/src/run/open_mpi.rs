@@ -3,11 +3,13 @@
 //! Other launchers pass the whole environment. Open MPI passes what `-x` or the parameter
 //! `mca_base_env_list` names, and refuses to start if it is given both.
 
-use std::collections::BTreeSet;
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
+
+use waylay_format::settings::TOOLS;
 
 use super::command_line::CommandLine;
 use super::settings::{Variables, variable};
@@ -15,16 +17,22 @@ use super::settings::{Variables, variable};
 const LIST: &str = "mca_base_env_list";
 const LIST_VARIABLE: &str = "OMPI_MCA_mca_base_env_list";
 const DELIMITER: &str = "mca_base_env_list_delimiter";
+/// Globs of what Open MPI 5 passes on by itself, which also reaches an `mpirun` inside a script.
+const HARVEST: &str = "PMIX_MCA_pmdl_ompi_include_envars";
 
 pub fn forward(line: &mut CommandLine, variables: &mut Variables) {
-    let inherited =
-        env::vars_os().map(|(name, _)| name).filter(|it| it.as_encoded_bytes().starts_with(b"WAYLAY_"));
-    let names: BTreeSet<OsString> = inherited.chain(variables.keys().cloned()).collect();
+    let inherited = env::vars_os().filter(|(name, _)| name.as_bytes().starts_with(b"WAYLAY_"));
+    let ours: Variables = inherited.chain(variables.clone()).collect();
     let value_of =
         |parameter: &str| line.words.windows(2).position(|pair| pair[0] == parameter).map(|at| at + 1);
     let delimiter = value_of(DELIMITER).map(|index| line.words[index].clone());
     let delimiter = delimiter.or_else(|| variable(&format!("OMPI_MCA_{DELIMITER}"))).unwrap_or(";".into());
-    let extended = |list: &OsString| Vec::from_iter(names.iter().chain([list]).cloned()).join(&delimiter);
+    let extended =
+        |list: &OsString| Vec::from_iter(ours.iter().map(list_item).chain([list.clone()])).join(&delimiter);
+
+    let mut harvest = variable(HARVEST).unwrap_or("OMPI_*,OPAL_*".into());
+    harvest.push(",WAYLAY_*,LD_PRELOAD");
+    variables.insert(HARVEST.into(), harvest);
 
     if let Some(index) = value_of(LIST) {
         line.words[index] = extended(&line.words[index]);
@@ -35,9 +43,18 @@ pub fn forward(line: &mut CommandLine, variables: &mut Variables) {
         let starts =
             (launcher..line.words.len()).filter(|&index| index == launcher || line.words[index] == ":");
         for start in starts.rev().collect::<Vec<_>>() {
-            let options = names.iter().flat_map(|name| ["-x".into(), name.clone()]);
+            let options = ours.keys().flat_map(|name| ["-x".into(), name.clone()]);
             line.words.splice(start + 1..start + 1, options);
         }
+    }
+}
+
+/// Given just its name, Open MPI 4 drops a variable whose value holds `=`.
+fn list_item((name, value): (&OsString, &OsString)) -> OsString {
+    match value.to_str() {
+        Some(tools) if name == TOOLS => format!("{TOOLS}={}", tools.replace(';', "\n")).into(),
+        _ if value.as_bytes().contains(&b'=') => [name.as_os_str(), value].join(OsStr::new("=")),
+        _ => name.clone(),
     }
 }
 

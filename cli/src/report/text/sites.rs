@@ -21,7 +21,8 @@ pub(super) fn table(section: &Section) -> Table {
         ("outlier", Left),
         ("called from", Elastic),
     ]);
-    let mut sites: Vec<_> = section.group.sites().into_iter().collect();
+    let mut sites: Vec<_> =
+        section.group.sites().into_iter().filter(|((_, site), _)| !site.frames.is_empty()).collect();
     sites.sort_by(|(one, one_row), (other, other_row)| {
         view.order((&one.0.name, one_row), (&other.0.name, other_row))
     });

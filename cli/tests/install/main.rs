@@ -1,0 +1,93 @@
+//! What users get from a git URL: the command, and the `waylay` crate for tools of their own.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use test_support::{Execute, Outcome, Scratch, Waylay, workspace};
+
+/// A repository that holds the working tree as it is now.
+fn publish(scratch: &Scratch) -> String {
+    let git = |arguments: &[&str]| {
+        let mut git = scratch.command("git");
+        git.env("GIT_DIR", scratch.join("repository")).env("GIT_WORK_TREE", workspace());
+        git.args(["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]);
+        git.current_dir(workspace()).args(arguments).succeeds();
+    };
+    git(&["init"]);
+    git(&["add", "--all"]);
+    git(&["commit", "--message", "Publish"]);
+    git(&["config", "--unset", "core.worktree"]);
+    git(&["config", "core.bare", "true"]);
+    format!("file://{}", scratch.join("repository").display())
+}
+
+/// A cargo whose checkouts and builds lie in the scratch folder, but which shares the downloads.
+fn cargo(scratch: &Scratch) -> Command {
+    let usual =
+        std::env::var_os("CARGO_HOME").map_or(std::env::home_dir().unwrap().join(".cargo"), PathBuf::from);
+    let home = scratch.join("cargo-home");
+    fs::create_dir_all(&home).unwrap();
+    for name in ["registry", "config.toml"] {
+        if usual.join(name).exists() && !home.join(name).exists() {
+            std::os::unix::fs::symlink(usual.join(name), home.join(name)).unwrap();
+        }
+    }
+    let mut cargo = scratch.command(env!("CARGO"));
+    cargo.env("CARGO_HOME", home).env("CARGO_TARGET_DIR", scratch.join("build"));
+    cargo
+}
+
+fn build(cargo: &mut Command) -> Outcome {
+    cargo.start().finish_within(Duration::from_secs(1800)).success()
+}
+
+const TOOL: &str = r#"use std::ffi::{c_uint, c_ulong};
+use waylay::intercept;
+
+#[intercept(lib = "libz")]
+unsafe extern "C" {
+    pub fn crc32(crc: c_ulong, buf: *const u8, len: c_uint) -> c_ulong;
+}
+"#;
+
+fn build_tool(scratch: &Scratch, url: &str) -> PathBuf {
+    let manifest = format!(
+        "[package]\nname = \"zlib-tool\"\nedition = \"2024\"\n\n[lib]\ncrate-type = [\"cdylib\"]\n\n\
+         [dependencies]\nwaylay = {{ git = \"{url}\" }}\n"
+    );
+    scratch.write("tool/Cargo.toml", manifest);
+    scratch.write("tool/src/lib.rs", TOOL);
+    let outcome = build(cargo(scratch).current_dir(scratch.join("tool")).args(["build", "--release"]));
+    assert!(!outcome.stderr.contains("warning"), "{outcome}");
+    let tool = scratch.join("libzlib_tool.so");
+    fs::copy(scratch.join("build/release/libzlib_tool.so"), &tool).unwrap();
+    tool
+}
+
+#[test]
+fn the_installed_binary_and_a_tool_crate_need_no_checkout_or_build_folder() {
+    let scratch = Scratch::new();
+    let url = publish(&scratch);
+    build(cargo(&scratch).args(["install", "--locked", "--root", "installed", "--git", &url, "waylay-cli"]));
+    let tool = build_tool(&scratch, &url);
+    for folder in ["repository", "cargo-home", "build", "tool"] {
+        fs::remove_dir_all(scratch.join(folder)).unwrap();
+    }
+    let waylay = Waylay::new(scratch.join("installed/bin/waylay"), &scratch);
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+
+    scratch.compile("mpicc.mpich", tests.join("command/ring.c"), &[]);
+    waylay.run("mpi").args(["--", "mpirun.mpich", "-n", "2", "./ring"]).succeeds();
+    assert_eq!(waylay.report("mpi").rank(1).bytes("MPI_Send"), (80, 0));
+
+    let program = scratch.compile("cc", tests.join("install/checksum.c"), &["-lz"]);
+    let plain = scratch.command(&program).succeeds();
+    let alone = scratch.command(&program).env("LD_PRELOAD", &tool).succeeds();
+    let under_run = waylay.run("zlib").arg("--preload").arg(&tool).arg(&program).succeeds();
+    for (outcome, folder) in [(alone, "waylay-checksum"), (under_run, "zlib")] {
+        assert_eq!(outcome.says("crc32").stdout, plain.stdout);
+        assert_eq!(waylay.report(folder).only_process().counts(), [("crc32", 7)]);
+    }
+}
