@@ -12,6 +12,7 @@
 
 mod cargo;
 mod execute;
+mod mpi;
 mod report;
 mod scratch;
 pub mod synthetic;
@@ -19,6 +20,7 @@ mod waylay;
 
 pub use cargo::{cdylib, workspace};
 pub use execute::{Execute, Outcome, Running, wait_until};
+pub use mpi::{Mpi, prefix};
 pub use report::{Process, Report};
 pub use scratch::Scratch;
 pub use waylay::Waylay;
