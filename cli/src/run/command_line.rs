@@ -46,12 +46,21 @@ impl CommandLine {
     /// otherwise replace them.
     pub fn keep_preloaded(&mut self, ours: &[PathBuf]) {
         let application = self.programs().last().unwrap_or(0);
-        for index in 1..application {
-            let sets = |option: &OsString| option == "-genv" || option == "-env";
+        let launches = self.launcher().is_some();
+        for index in 1..self.words.len() - 1 {
+            // Past the application, only the options of a launcher's further programs are meant.
+            let follows_option =
+                ["-x", "-env", "-genv"].iter().any(|option| self.words[index - 1] == *option);
+            if index > application && !(launches && follows_option) {
+                continue;
+            }
             if let Some(theirs) = self.words[index].as_bytes().strip_prefix(b"LD_PRELOAD=") {
                 let list = preload::before(ours, OsStr::from_bytes(theirs));
                 self.words[index] = [preload::VARIABLE.into(), list].join(OsStr::new("="));
-            } else if self.words[index] == preload::VARIABLE && sets(&self.words[index - 1]) {
+            } else if self.words[index] == preload::VARIABLE
+                && follows_option
+                && self.words[index - 1] != "-x"
+            {
                 self.words[index + 1] = preload::before(ours, &self.words[index + 1]);
             }
         }
@@ -89,4 +98,34 @@ impl CommandLine {
 
 fn is_among(names: &str, word: &OsStr) -> bool {
     Path::new(word).file_prefix().is_some_and(|name| names.split(' ').any(|known| name == known))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn line(text: &str) -> CommandLine {
+        CommandLine::new(text.split(' ').map(OsString::from).collect())
+    }
+
+    #[test]
+    fn the_application_is_found_behind_launchers_and_their_options() {
+        for text in [
+            "ls -l cat",
+            "timeout 5 env A=b ls cat",
+            "env --mca plm_rsh_agent sh --map-by cat --oversubscribe -n 2 ls",
+            "srun -p test --ntasks=2 ls",
+        ] {
+            assert_eq!(line(text).application(), "ls", "{text}");
+        }
+    }
+
+    #[test]
+    fn a_preload_on_the_command_line_is_extended_but_the_applications_arguments_are_not() {
+        let mut given = line("mpirun -genv LD_PRELOAD a ls LD_PRELOAD=b : -x LD_PRELOAD=c -x LD_PRELOAD ls");
+        given.keep_preloaded(&["w".into()]);
+        let expected =
+            line("mpirun -genv LD_PRELOAD w:a ls LD_PRELOAD=b : -x LD_PRELOAD=w:c -x LD_PRELOAD ls");
+        assert_eq!(given.words, expected.words);
+    }
 }

@@ -26,6 +26,8 @@ impl Output {
     pub fn claim(given: Option<&Path>, application: &OsStr, launch: Option<&Launch>) -> anyhow::Result<Self> {
         let enclosing = given.and_then(enclosing_run);
         let alone = enclosing.is_none() && launch.is_none();
+        // The enclosing run may hold any number of launches, so there is no rank to claim in it.
+        let launch = launch.filter(|_| enclosing.is_none());
         let id = enclosing.unwrap_or_else(|| new_id(launch));
         for attempt in 1.. {
             let shown = given.map_or_else(|| default_name(application, attempt), Path::to_owned);

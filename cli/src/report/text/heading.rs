@@ -36,6 +36,11 @@ pub(super) fn render(section: &Section, out: &mut String) {
             line(name, text);
         }
     }
+    let traced =
+        processes().flat_map(|process| &process.image.locations).map(|it| i128::from(it.trace_bytes()));
+    if let traced @ 1.. = traced.sum::<i128>() {
+        line("Trace", &units::bytes(traced));
+    }
     if let Some(threads @ 2..) = section.group.profiles().map(|profile| profile.threads).max() {
         line(
             "Threads",
