@@ -4,15 +4,14 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use test_support::{Execute, Scratch};
+use test_support::{Execute, Mpi, Scratch};
 
-use crate::{MPICH, OPEN_MPI_4, OPEN_MPI_5, allow_open_mpi, build, line_of, names_in, source, waylay};
+use crate::{build, line_of, names_in, source, waylay};
 
 /// `LAUNCHER -n 2 waylay run`.
-fn inside(scratch: &Scratch, launcher: &str) -> Command {
-    let mut command = scratch.command(launcher);
-    allow_open_mpi(&mut command).env("WAYLAY_CACHE", scratch.join("cache"));
-    command.args(["-n", "2"]).arg(waylay(scratch).binary()).arg("run");
+fn inside(scratch: &Scratch, mpi: Mpi) -> Command {
+    let mut command = mpi.mpirun(scratch, 2);
+    command.env("WAYLAY_CACHE", scratch.join("cache")).arg(waylay(scratch).binary()).arg("run");
     command
 }
 
@@ -21,7 +20,7 @@ fn outside_a_launcher_the_ranks_sites_merge() {
     let scratch = Scratch::new();
     build(&scratch, "ring.c");
     let waylay = waylay(&scratch);
-    let outcome = waylay.command().args(["run", "--", MPICH, "-n", "2", "./ring"]).succeeds();
+    let outcome = Mpi::Mpich4.launch(waylay.command().args(["run", "--"]), 2).arg("./ring").succeeds();
     assert_eq!(outcome.stdout, "value 10\n");
     outcome.says("Command  ./ring").says("2 ranks on ").says("MPICH Version").says("1 to 15 B");
 
@@ -38,17 +37,17 @@ fn outside_a_launcher_the_ranks_sites_merge() {
 
 #[test]
 fn inside_a_launcher_the_ranks_agree_on_a_fresh_folder_and_one_prints() {
-    for (launcher, compiler) in [(MPICH, "mpicc.mpich"), (OPEN_MPI_4, "mpicc.openmpi")] {
+    for mpi in [Mpi::Mpich4, Mpi::OpenMpi4] {
         let scratch = Scratch::new();
-        scratch.compile(compiler, source("ring.c"), &[]);
+        mpi.compile(&scratch, source("ring.c"), &[]);
         for folder in ["waylay-ring", "waylay-ring.2"] {
-            let outcome = inside(&scratch, launcher).arg("./ring").succeeds();
+            let outcome = inside(&scratch, mpi).arg("./ring").succeeds();
             assert_eq!(outcome.stderr.matches("To see this again").count(), 1, "{outcome}");
             let report = waylay(&scratch).report(folder);
             assert_eq!([0, 1].map(|rank| report.rank(rank).bytes("MPI_Send").0), [80, 80]);
         }
         assert_eq!(names_in(scratch.path(), "waylay-").len(), 2);
-        inside(&scratch, launcher).args(["-o", "waylay-ring", "./ring"]).fails().says("holds an earlier run");
+        inside(&scratch, mpi).args(["-o", "waylay-ring", "./ring"]).fails().says("holds an earlier run");
     }
 }
 
@@ -72,9 +71,9 @@ fn a_launcher_without_a_job_id_cannot_mix_two_jobs() {
 fn two_jobs_of_a_script_are_two_worlds_with_the_launchers_ranks() {
     let scratch = Scratch::new();
     build(&scratch, "ask.c");
-    let script = format!("{MPICH} -n 2 ./ask 1 && {MPICH} -n 3 \"$0\" run ./ask 4");
+    let script = r#"mpirun.mpich -n 2 ./ask 1 && mpirun.mpich -n 3 "$0" run ./ask 4"#;
     let waylay = waylay(&scratch);
-    waylay.run("out").args(["sh", "-c", &script]).arg(waylay.binary()).succeeds().says("Also in this run");
+    waylay.run("out").args(["sh", "-c", script]).arg(waylay.binary()).succeeds().says("Also in this run");
     let report = waylay.report("out");
     let found: Vec<_> = report
         .processes()
@@ -89,7 +88,7 @@ fn a_rank_that_is_not_observed_is_a_warning() {
     let scratch = Scratch::new();
     build(&scratch, "ring.c");
     let mut run = waylay(&scratch).run("out");
-    run.args([MPICH, "-n", "1", "./ring", ":", "-n", "1", "env", "-u", "LD_PRELOAD", "./ring"]);
+    Mpi::Mpich4.launch(&mut run, 1).args(["./ring", ":", "-n", "1", "env", "-u", "LD_PRELOAD", "./ring"]);
     run.succeeds().prints("value 10").says("no data from rank 1 (the job had 2 ranks)");
 }
 
@@ -107,20 +106,24 @@ fn settings_reach_open_mpis_remote_ranks() {
     fs::set_permissions(&agent, fs::Permissions::from_mode(0o755)).unwrap();
     scratch.write("show", r#"echo "$REMOTE $MINE $WAYLAY_TRACE_FUNCTIONS ${LD_PRELOAD##*/}""#);
 
-    for (launcher, agent_option) in
-        [(OPEN_MPI_4, "--mca plm_rsh_agent"), (OPEN_MPI_5, "--prtemca plm_ssh_agent")]
+    for (mpi, agent_option) in
+        [(Mpi::OpenMpi4, "--mca plm_rsh_agent"), (Mpi::OpenMpi5, "--prtemca plm_ssh_agent")]
     {
-        let launch = format!("{launcher} {agent_option} {} --host 127.0.0.2:2", agent.display());
+        let launch = format!(
+            "{} {agent_option} {} --host 127.0.0.2:2",
+            mpi.program("mpirun").display(),
+            agent.display()
+        );
         let run = |words: &[&str]| {
             let mut run = waylay(&scratch).command();
-            allow_open_mpi(&mut run).env("MINE", "mine");
+            mpi.configure(&mut run).env("MINE", "mine");
             run.args(["run", "--only", "mpi", "--trace-functions", "a=b c"]).args(words).succeeds().stdout
         };
         let direct = |rest: &str| run(&format!("{launch} {rest}").split(' ').collect::<Vec<_>>());
         let expected = "yes mine a=b c libwaylay_mpi.so\n";
         assert_eq!(direct("-x MINE -n 1 sh show : -x MINE -n 1 sh show"), expected.repeat(2));
         assert_eq!(direct("--mca mca_base_env_list MINE -n 1 sh show"), expected);
-        if launcher == OPEN_MPI_5 {
+        if mpi == Mpi::OpenMpi5 {
             assert_eq!(run(&["sh", "-c", &format!("{launch} -x MINE -n 1 sh show")]), expected);
         }
     }

@@ -9,13 +9,8 @@ mod views;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use test_support::{Scratch, Waylay};
-
-const MPICH: &str = "mpirun.mpich";
-const OPEN_MPI_4: &str = "mpirun.openmpi";
-const OPEN_MPI_5: &str = "/opt/waylay-test/openmpi5/bin/mpirun";
+use test_support::{Mpi, Scratch, Waylay};
 
 fn waylay(scratch: &Scratch) -> Waylay<'_> {
     Waylay::new(env!("CARGO_BIN_EXE_waylay"), scratch)
@@ -27,23 +22,12 @@ fn source(name: &str) -> PathBuf {
 
 /// Builds a C program of this folder with MPICH.
 fn build(scratch: &Scratch, name: &str) -> PathBuf {
-    scratch.compile("mpicc.mpich", source(name), &[])
+    Mpi::Mpich4.compile(scratch, source(name), &[])
 }
 
 /// The number of the line that holds a comment.
 fn line_of(name: &str, comment: &str) -> usize {
     fs::read_to_string(source(name)).unwrap().lines().position(|line| line.contains(comment)).unwrap() + 1
-}
-
-/// Lets Open MPI run in a container, on few cores.
-fn allow_open_mpi(command: &mut Command) -> &mut Command {
-    command.envs([
-        ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
-        ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
-        ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
-        ("OMPI_MCA_mpi_yield_when_idle", "1"),
-        ("OMPI_MCA_pml", "ob1"),
-    ])
 }
 
 /// The names in a folder that start with a prefix, sorted.

@@ -2,7 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 
-use test_support::{Execute, Running, Scratch, wait_until};
+use test_support::{Execute, Mpi, Running, Scratch, wait_until};
 
 use crate::{build, line_of, names_in, source, waylay};
 
@@ -25,7 +25,8 @@ fn a_signal_reaches_the_program_once_whether_sent_to_waylay_or_its_group() {
 /// Starts a rank that never finishes a receive, and waits until it is in it.
 fn hang(scratch: &Scratch, options: &[&str]) -> Running {
     build(scratch, "ring.c");
-    let mut run = waylay(scratch).run("out").args(options).args(["./ring", "hang"]).start();
+    let mut run =
+        Mpi::Mpich4.configure(&mut waylay(scratch).run("out")).args(options).args(["./ring", "hang"]).start();
     run.wait_for_output("value 10");
     wait_until("it hangs", || waylay(scratch).report("out").only_process().in_call() == ["MPI_Recv"]);
     run

@@ -1,7 +1,7 @@
 //! From return addresses to functions, files and lines.
 
 use serde_json::Value;
-use test_support::{Execute, Scratch};
+use test_support::{Execute, Mpi, Scratch};
 
 use crate::{build, line_of, source, waylay};
 
@@ -20,7 +20,7 @@ fn observe(scratch: &Scratch, program: &str) -> Value {
 #[test]
 fn inlined_frames_and_recorded_callers_are_resolved() {
     let scratch = Scratch::new();
-    scratch.compile("mpicc.mpich", source("ask.c"), &["-O2"]);
+    Mpi::Mpich4.compile(&scratch, source("ask.c"), &["-O2"]);
     let line = |comment| line_of("ask.c", comment);
     let outcome = waylay(&scratch).run("out").args(["--depth", "1", "./ask", "3"]).succeeds();
     outcome.says(&format!("from ask.c:{} in main", line("first caller")));
@@ -45,12 +45,10 @@ fn inlined_frames_and_recorded_callers_are_resolved() {
 
 #[test]
 fn cpp_and_fortran_names_are_demangled() {
-    for (compiler, name, function) in [
-        ("mpicxx.mpich", "names.cpp", "grid::Halo::exchange(int) const"),
-        ("mpif90.mpich", "names.f90", "solver::step"),
-    ] {
+    for (name, function) in [("names.cpp", "grid::Halo::exchange(int) const"), ("names.f90", "solver::step")]
+    {
         let scratch = Scratch::new();
-        scratch.compile(compiler, source(name), &[]);
+        Mpi::Mpich4.compile(&scratch, source(name), &[]);
         let site = observe(&scratch, "./names");
         assert!(site["function"] == function && site["line"] == line_of(name, "the call"), "{site}");
     }
@@ -83,10 +81,10 @@ fn stripping_leaves_a_module_and_offset_unless_a_debug_file_is_at_hand() {
 fn a_rebuilt_or_removed_binary_gives_a_warning_and_no_lines() {
     for build_id in ["-Wl,--build-id", "-Wl,--build-id=none"] {
         let scratch = Scratch::new();
-        scratch.compile("mpicc.mpich", source("ask.c"), &[build_id]);
+        Mpi::Mpich4.compile(&scratch, source("ask.c"), &[build_id]);
         assert_eq!(observe(&scratch, "./ask")["function"], "helper");
 
-        let program = scratch.compile("mpicc.mpich", source("ask.c"), &[build_id, "-O1"]);
+        let program = Mpi::Mpich4.compile(&scratch, source("ask.c"), &[build_id, "-O1"]);
         waylay(&scratch).report("out").warns("ask has changed since the run");
         assert!(site(&scratch)["line"].is_null() && site(&scratch)["function"].is_null());
 

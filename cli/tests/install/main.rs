@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use test_support::{Execute, Outcome, Scratch, Waylay, workspace};
+use test_support::{Execute, Mpi, Outcome, Scratch, Waylay, workspace};
 
 /// A repository that holds the working tree as it is now.
 fn publish(scratch: &Scratch) -> String {
@@ -78,8 +78,8 @@ fn the_installed_binary_and_a_tool_crate_need_no_checkout_or_build_folder() {
     let waylay = Waylay::new(scratch.join("installed/bin/waylay"), &scratch);
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
 
-    scratch.compile("mpicc.mpich", tests.join("command/ring.c"), &[]);
-    waylay.run("mpi").args(["--", "mpirun.mpich", "-n", "2", "./ring"]).succeeds();
+    Mpi::Mpich4.compile(&scratch, tests.join("command/ring.c"), &[]);
+    Mpi::Mpich4.launch(waylay.run("mpi").arg("--"), 2).arg("./ring").succeeds();
     assert_eq!(waylay.report("mpi").rank(1).bytes("MPI_Send"), (80, 0));
 
     let program = scratch.compile("cc", tests.join("install/checksum.c"), &["-lz"]);
