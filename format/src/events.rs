@@ -28,6 +28,23 @@ pub const THIS_GROUP: i32 = -4;
 #[doc(hidden)]
 pub const MAX_LENGTH: usize = 96;
 
+/// A record that is no longer than [`MAX_LENGTH`].
+///
+/// # Safety
+/// Writers reserve only that much.
+#[doc(hidden)]
+pub unsafe trait Bounded: crate::wire::Record {}
+
+macro_rules! bounded {
+    ($($event:ident)*) => {$(
+        // SAFETY: every field is a number, which takes at most 10 bytes for each 8 in memory.
+        unsafe impl Bounded for $event {}
+        const _: () = assert!(2 + size_of::<$event>() * 5 / 4 <= MAX_LENGTH);
+    )*};
+}
+
+bounded!(Send ReceivePosted Received Probed Completed Cancelled Collective Access WindowSync FileOperation);
+
 records! {
     /// One thing that a call did.
     pub enum Event;

@@ -25,6 +25,10 @@ pub const TRACE_RANKS: &str = "WAYLAY_TRACE_RANKS";
 pub const TRACE_LIMIT: &str = "WAYLAY_TRACE_LIMIT";
 /// A switch: whether functions built with `-finstrument-functions` are regions.
 pub const INSTRUMENTED: &str = "WAYLAY_INSTRUMENTED";
+/// A switch, on by default: whether time may come from the processor's cycle counter.
+pub const CYCLE_COUNTER: &str = "WAYLAY_CYCLE_COUNTER";
+/// Set by the command alone: a file that libraries describe their tools in, instead of running them.
+pub const DESCRIBE_TOOLS: &str = "WAYLAY_DESCRIBE_TOOLS";
 
 /// The most callers that a site can have.
 pub const MAX_DEPTH: u32 = 32;
@@ -86,4 +90,25 @@ impl std::str::FromStr for Ranks {
         let ranges: Option<_> = text.split([',', '+']).map(range).collect();
         ranges.map(Self).ok_or_else(|| "expected ranks such as `0,4-7`".to_owned())
     }
+}
+
+/// One entry of [`TOOLS`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ToolUse<'a> {
+    /// The tool's name.
+    pub name: &'a str,
+    /// Its options, as keys and values. A key with no `=` has the value `true`.
+    pub options: Vec<(&'a str, &'a str)>,
+}
+
+/// Splits the value of [`TOOLS`].
+pub fn parse_tools(text: &str) -> impl Iterator<Item = ToolUse<'_>> {
+    text.split([';', '\n']).map(str::trim).filter(|entry| !entry.is_empty()).map(|entry| {
+        let (name, options) = entry.split_once(':').unwrap_or((entry, ""));
+        let options = options.split(',').filter(|option| !option.trim().is_empty()).map(|option| {
+            let (key, value) = option.split_once('=').unwrap_or((option, "true"));
+            (key.trim(), value.trim())
+        });
+        ToolUse { name: name.trim(), options: options.collect() }
+    })
 }

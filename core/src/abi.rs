@@ -1,0 +1,182 @@
+//! What passes between the libraries of one process, whichever compiler built each.
+//!
+//! Every library exports a [`Table`] under one name, and the loader binds them all to the first.
+//! The structures here, [`Call`] and [`Declaration`] may only grow at their ends. Any other change
+//! needs a new name for the table.
+
+use std::ffi::{c_char, c_void};
+
+use crate::call::Call;
+use crate::declaration::Declaration;
+
+/// The name that the table is exported under.
+pub(crate) const TABLE_SYMBOL: &[u8] = b"waylay_core_v1";
+
+/// The functions of the core.
+#[repr(C)]
+pub(crate) struct Table {
+    /// The size of this structure, from which a newer library learns what an older core lacks.
+    pub size: usize,
+    /// Whether the library that defines this very table has a wrapper with the given symbol.
+    pub declares: unsafe extern "C" fn(Bytes) -> bool,
+    pub initialise: extern "C" fn(),
+
+    pub enter: unsafe extern "C" fn(*mut Call),
+    pub leave: unsafe extern "C" fn(*mut Call),
+    /// Runs the first halves of the hooks. If one skips the call, also leaves it and says so.
+    pub run_hooks: unsafe extern "C" fn(*mut Call) -> bool,
+    /// Moves the call's events into the trace, to make room for more.
+    pub spill_events: unsafe extern "C" fn(*mut Call),
+    /// For a declaration with a symbol version: 0 if the caller means that version, else the real
+    /// function that it does mean.
+    pub other_version: unsafe extern "C" fn(usize, *const usize) -> usize,
+    /// Ends the process as the loader would for a call of a function that nothing defines.
+    pub undefined: unsafe extern "C" fn(usize) -> !,
+    pub now: extern "C" fn() -> u64,
+
+    pub enter_span: unsafe extern "C" fn(*mut Call, &SpanName, usize),
+    /// Fills in the call for the innermost open span of that name, ready for `leave`.
+    pub find_span: unsafe extern "C" fn(*mut Call, &SpanName),
+
+    pub real_symbol: unsafe extern "C" fn(Bytes, *const c_char) -> *mut c_void,
+    /// Says whether this thread's calls go straight through from now on, and returns the old answer.
+    pub set_unobserved: extern "C" fn(bool) -> bool,
+    pub set_paused: extern "C" fn(bool),
+    /// The process's rank, or -1.
+    pub rank: extern "C" fn() -> i64,
+    pub set_rank: extern "C" fn(u32, u32),
+    /// Records the definition that the callback encodes, given a fresh id for its tag.
+    pub define: unsafe extern "C" fn(u8, DefinitionEncoder, *mut c_void) -> u32,
+    pub warn: unsafe extern "C" fn(Bytes),
+    pub site: unsafe extern "C" fn(*const Call) -> u64,
+    pub update_metric: unsafe extern "C" fn(&'static MetricName, &MetricKey, i64),
+
+    pub add_tool: unsafe extern "C" fn(&ToolEntry),
+}
+
+pub(crate) type DefinitionEncoder = unsafe extern "C" fn(*mut c_void, u32) -> Bytes;
+
+/// A borrowed slice.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Bytes {
+    start: *const u8,
+    length: usize,
+}
+
+// SAFETY: it is only ever made from a shared slice.
+unsafe impl Sync for Bytes {}
+// SAFETY: likewise.
+unsafe impl Send for Bytes {}
+
+impl Bytes {
+    pub const fn new(bytes: &[u8]) -> Self {
+        Self { start: bytes.as_ptr(), length: bytes.len() }
+    }
+
+    /// # Safety
+    /// The slice that this was made from must outlive `'a`.
+    pub unsafe fn get<'a>(self) -> &'a [u8] {
+        // SAFETY: the caller's promise.
+        unsafe { std::slice::from_raw_parts(self.start, self.length) }
+    }
+}
+
+/// What a span is called.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SpanName {
+    /// Stands for the rest. Its top bit is set, so that it is no entry's address.
+    pub key: usize,
+    pub library: Bytes,
+    pub name: Bytes,
+    /// A `FunctionKind`. The address of an instrumented function is the rest of `key`.
+    pub kind: u32,
+}
+
+/// What a metric is called and how it behaves. Its address stands for it.
+#[repr(C)]
+#[derive(Debug)]
+pub(crate) struct MetricName {
+    pub owner: Bytes,
+    pub name: Bytes,
+    pub unit: Bytes,
+    /// A `KeyKind`.
+    pub key: u32,
+    /// A `Combine`.
+    pub combine: u32,
+}
+
+/// A key of a metric: `text` for a metric keyed by text, else `number`.
+#[repr(C)]
+pub struct MetricKey {
+    pub(crate) number: u64,
+    pub(crate) text: Bytes,
+}
+
+/// One use of a tool. All that it points to lives for ever.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) struct ToolEntry {
+    /// Its position in the list of tools.
+    pub position: usize,
+    pub data: *const c_void,
+    pub start: unsafe extern "C" fn(*const c_void),
+    pub finish: unsafe extern "C" fn(*const c_void),
+    pub hooks: *const Hook,
+    pub hook_count: usize,
+}
+
+/// Code that runs around calls.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) struct Hook {
+    /// The function whose types the hook relies on; null for a hook that goes by `pattern`.
+    pub declaration: *const Declaration,
+    pub pattern: Bytes,
+    pub data: *const c_void,
+    /// The bytes that `before` leaves for `after`, a multiple of [`STATE_ALIGNMENT`].
+    pub state_size: usize,
+    /// Returns true, having stored a result, to skip the call.
+    pub before: Option<unsafe extern "C" fn(*const c_void, *mut Call, *mut u8) -> bool>,
+    pub after: Option<unsafe extern "C" fn(*const c_void, *mut Call, *mut u8)>,
+}
+
+/// The alignment of a hook's state.
+pub(crate) const STATE_ALIGNMENT: usize = 16;
+
+/// Bits of a call's flags. The core keeps some with its open call too.
+pub(crate) mod flag {
+    /// The call is not the user's: it has no open call, and goes straight to the real function.
+    pub const THROUGH: u32 = 1;
+    /// There is no real function.
+    pub const ABSENT: u32 = 1 << 1;
+    pub const HOOKED: u32 = 1 << 2;
+    pub const TRACED: u32 = 1 << 3;
+    /// Ticks come from the core's `now`, not from the cycle counter.
+    pub const SYSTEM_CLOCK: u32 = 1 << 4;
+    /// The call found nothing to do.
+    pub const IDLE: u32 = 1 << 5;
+    /// The call is counted without a time.
+    pub const UNTIMED: u32 = 1 << 6;
+    /// The call is being left by an exception, so hooks only drop their state.
+    pub const UNWINDING: u32 = 1 << 7;
+    /// Its library's calls directly inside it are not the user's.
+    pub const OPAQUE: u32 = 1 << 8;
+    /// It came through a binding for another language.
+    pub const BINDING: u32 = 1 << 9;
+    /// It uses the open call of the binding around it.
+    pub const TAKES_OVER: u32 = 1 << 10;
+    /// An open call of a binding whose inner call has begun.
+    pub const TAKEN: u32 = 1 << 11;
+    /// Its counter is in no file.
+    pub const LOST: u32 = 1 << 12;
+    /// Its counter depends on its callers.
+    pub const CALLERS: u32 = 1 << 13;
+    /// It is a span, with no stack frame of its own.
+    pub const SPAN: u32 = 1 << 14;
+    /// An open call whose entry is in the trace.
+    pub const ENTERED: u32 = 1 << 15;
+    /// The caller asked for another version of the symbol than the declared one.
+    pub const OTHER_VERSION: u32 = 1 << 16;
+}

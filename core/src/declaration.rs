@@ -1,0 +1,184 @@
+//! What `#[intercept]` records about a function.
+
+use std::sync::atomic::AtomicUsize;
+
+use crate::abi::Bytes;
+
+/// A wrapped function.
+///
+/// An *entry* is one of its exported names: the address of its declaration plus the name's
+/// position. All its text is one string, because each pointer costs a relocation at start-up.
+#[repr(C, align(64))]
+pub struct Declaration {
+    /// Separated by zero bytes: library, name, version, internals, the parameters' names with
+    /// commas between, symbol, alias, and the bindings.
+    text: Bytes,
+    /// The result, then the parameters.
+    slots: *const Slot,
+    slot_count: u32,
+    always_count: bool,
+    /// The real functions for the symbol and the alias, for calls that go straight through.
+    pub(crate) real: [AtomicUsize; 2],
+    /// The epoch that `real` was found in.
+    pub(crate) epoch: [AtomicUsize; 2],
+}
+
+// SAFETY: the pointer is to constant data.
+unsafe impl Sync for Declaration {}
+
+/// A declaration in the registry of its library.
+pub struct Registered(pub &'static Declaration);
+
+inventory::collect!(Registered);
+
+/// Which of a declaration's names was called.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Variant {
+    Symbol,
+    Alias,
+    Binding,
+}
+
+/// One exported name of a declaration.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry {
+    pub declaration: &'static Declaration,
+    pub position: usize,
+}
+
+impl Entry {
+    /// # Safety
+    /// `key` comes from a stub.
+    #[inline]
+    pub unsafe fn from_key(key: usize) -> Self {
+        let position = key % align_of::<Declaration>();
+        // SAFETY: a stub adds a position, below the alignment, to the address of a static.
+        Self { declaration: unsafe { &*((key - position) as *const Declaration) }, position }
+    }
+
+    pub fn variant(self) -> Variant {
+        match self.position {
+            0 => Variant::Symbol,
+            1 => Variant::Alias,
+            _ => Variant::Binding,
+        }
+    }
+
+    pub fn symbol(self) -> &'static str {
+        self.declaration.symbols().nth(self.position).unwrap_or_default()
+    }
+}
+
+impl Declaration {
+    /// Only the expansion of `#[intercept]` calls this.
+    pub const fn new(text: &'static str, slots: &'static [Slot], always_count: bool) -> Self {
+        Self {
+            text: Bytes::new(text.as_bytes()),
+            slots: slots.as_ptr(),
+            slot_count: slots.len() as u32,
+            always_count,
+            real: [const { AtomicUsize::new(0) }; 2],
+            epoch: [const { AtomicUsize::new(0) }; 2],
+        }
+    }
+
+    fn fields(&self) -> impl Iterator<Item = &'static str> + use<> {
+        // SAFETY: made from a `&'static str`, and a zero byte is a whole character.
+        unsafe { self.text.get().split(|&byte| byte == 0).map(|field| str::from_utf8_unchecked(field)) }
+    }
+
+    fn field(&self, index: usize) -> &'static str {
+        self.fields().nth(index).unwrap_or_default()
+    }
+
+    pub(crate) fn library(&self) -> &'static str {
+        self.field(0)
+    }
+
+    pub(crate) fn name(&self) -> &'static str {
+        self.field(1)
+    }
+
+    pub(crate) fn version(&self) -> Option<&'static str> {
+        Some(self.field(2)).filter(|version| !version.is_empty())
+    }
+
+    /// The globs for the file names of the library's own modules.
+    pub(crate) fn internals(&self) -> Option<&'static str> {
+        Some(self.field(3)).filter(|globs| !globs.is_empty())
+    }
+
+    pub(crate) fn symbols(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.fields().skip(5)
+    }
+
+    pub(crate) fn always_counts(&self) -> bool {
+        self.always_count
+    }
+
+    /// The result, then the parameters. Empty for a function whose arguments are never touched.
+    pub(crate) fn slots(&self) -> &'static [Slot] {
+        // SAFETY: made from a `&'static [Slot]`.
+        unsafe { std::slice::from_raw_parts(self.slots, self.slot_count as usize) }
+    }
+
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = (&'static str, &'static Slot)> + use<> {
+        self.field(4).split(',').zip(self.slots().iter().skip(1))
+    }
+
+    /// Whether hooks written for one of the two can be given the other's arguments and result.
+    pub(crate) fn has_layout_of(&self, other: &Self) -> bool {
+        let layout = |slot: &Slot| (slot.offset, slot.size);
+        self.slots().iter().map(layout).eq(other.slots().iter().map(layout))
+    }
+}
+
+/// Where an argument is in its function's struct, and how to show it.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Slot {
+    /// From the start of the struct; 0 for a result.
+    pub offset: u32,
+    /// In bytes.
+    pub size: u32,
+    /// What it holds.
+    pub class: Class,
+}
+
+/// What kind of value a [`Slot`] holds.
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Class {
+    Other,
+    Signed,
+    Unsigned,
+    Float,
+    Pointer,
+}
+
+/// `<Classify<T>>::CLASS` is the [`Class`] of `T`, through any type alias: an inherent constant
+/// where there is one, else [`OtherClass`]'s.
+pub struct Classify<T>(std::marker::PhantomData<T>);
+
+/// The fallback of [`Classify`].
+pub trait OtherClass {
+    /// The class.
+    const CLASS: Class = Class::Other;
+}
+
+impl<T> OtherClass for Classify<T> {}
+
+macro_rules! classify {
+    ($class:ident: $($(for<$parameter:ident>)? ($type:ty)),*) => {$(
+        impl$(<$parameter>)? Classify<$type> {
+            /// The class.
+            pub const CLASS: Class = Class::$class;
+        }
+    )*};
+}
+
+classify!(Signed: (i8), (i16), (i32), (i64), (isize));
+classify!(Unsigned: (bool), (u8), (u16), (u32), (u64), (usize));
+classify!(Float: (f32), (f64));
+classify!(Pointer: for<T> (*const T), for<T> (*mut T));

@@ -1,0 +1,18 @@
+//! Finds real functions and the modules that calls come from.
+//!
+//! This reads the loaded modules' own symbol tables. `dlsym` would miss libraries loaded with
+//! `RTLD_LOCAL`, allocate, and clear the program's `dlerror`.
+
+mod elf;
+mod modules;
+mod overrides;
+mod resolve;
+
+use std::sync::atomic::AtomicUsize;
+
+pub(crate) use elf::Module;
+pub(crate) use modules::{containing, note_initial_modules};
+pub(crate) use resolve::{any_definition, for_caller, for_passing_through, next_after_us};
+
+/// Grows whenever addresses that were resolved, or hooks that were chosen, may no longer hold.
+pub(crate) static EPOCH: AtomicUsize = AtomicUsize::new(1);

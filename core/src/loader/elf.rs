@@ -1,0 +1,314 @@
+//! Reads the dynamic symbols of one loaded module.
+
+use std::ffi::{CStr, c_char};
+use std::ops::Range;
+
+use libc::{Elf64_Phdr, Elf64_Sym};
+
+const DT_NEEDED: i64 = 1;
+const DT_HASH: i64 = 4;
+const DT_STRTAB: i64 = 5;
+const DT_SYMTAB: i64 = 6;
+const DT_SONAME: i64 = 14;
+const DT_GNU_HASH: i64 = 0x6fff_fef5;
+const DT_VERSYM: i64 = 0x6fff_fff0;
+const DT_VERDEF: i64 = 0x6fff_fffc;
+const DT_VERNEED: i64 = 0x6fff_fffe;
+const DT_RELA: i64 = 7;
+const DT_RELASZ: i64 = 8;
+const DT_JMPREL: i64 = 23;
+const DT_PLTRELSZ: i64 = 2;
+const DT_RELACOUNT: i64 = 0x6fff_fff9;
+const STT_TLS: u8 = 6;
+const STT_GNU_IFUNC: u8 = 10;
+const NT_GNU_BUILD_ID: u32 = 3;
+/// In a symbol's version index: it is not the default version.
+const VERSION_HIDDEN: u16 = 0x8000;
+
+#[repr(C)]
+struct Dynamic {
+    tag: i64,
+    value: usize,
+}
+
+#[repr(C)]
+struct Relocation {
+    offset: u64,
+    info: u64,
+    addend: i64,
+}
+
+#[repr(C)]
+struct VersionDefinition {
+    revision: u16,
+    flags: u16,
+    index: u16,
+    count: u16,
+    hash: u32,
+    /// The distance to the offset of its name.
+    name: u32,
+    next: u32,
+}
+
+#[repr(C)]
+struct VersionNeed {
+    revision: u16,
+    count: u16,
+    file: u32,
+    first: u32,
+    next: u32,
+}
+
+#[repr(C)]
+struct NeededVersion {
+    hash: u32,
+    flags: u16,
+    index: u16,
+    name: u32,
+    next: u32,
+}
+
+/// A loaded executable or library. It is valid only while the module stays loaded, and then all
+/// that its dynamic section points to is mapped and well formed, as the loader itself relies on.
+#[derive(Clone, Copy)]
+pub(crate) struct Module {
+    /// What the loader added to the addresses in the file.
+    pub bias: usize,
+    name: *const c_char,
+    segments: &'static [Elf64_Phdr],
+}
+
+/// A symbol that a module defines.
+#[derive(Clone, Copy)]
+pub(crate) struct Definition {
+    value: usize,
+    indirect: bool,
+    pub version: Option<&'static [u8]>,
+}
+
+impl Definition {
+    pub fn address(self) -> usize {
+        // SAFETY: a module whose functions are being called has been relocated.
+        if self.indirect { unsafe { crate::arch::resolve_indirect(self.value) } } else { self.value }
+    }
+}
+
+/// A module's reference to a symbol, through the loader.
+#[derive(Clone, Copy)]
+pub(crate) struct Import {
+    pub version: Option<&'static [u8]>,
+}
+
+impl Module {
+    /// # Safety
+    /// The arguments are the loader's for one module, which outlives every use of the result.
+    pub unsafe fn new(bias: usize, name: *const c_char, segments: *const Elf64_Phdr, count: usize) -> Self {
+        // SAFETY: the caller's promise.
+        Self { bias, name, segments: unsafe { std::slice::from_raw_parts(segments, count) } }
+    }
+
+    /// The name that it was loaded by; empty for the executable.
+    pub fn path(&self) -> &'static CStr {
+        // SAFETY: the loader keeps the name while the module is loaded.
+        unsafe { CStr::from_ptr(self.name) }
+    }
+
+    pub fn file_name(&self) -> &'static [u8] {
+        self.path().to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default()
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self.segments, other.segments)
+    }
+
+    pub fn raw_segments(&self) -> (*const Elf64_Phdr, usize) {
+        (self.segments.as_ptr(), self.segments.len())
+    }
+
+    fn segments(&self, kind: u32) -> impl Iterator<Item = &Elf64_Phdr> {
+        self.segments.iter().filter(move |segment| segment.p_type == kind)
+    }
+
+    /// The address ranges that it is mapped at.
+    pub fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        self.segments(libc::PT_LOAD).map(|segment| {
+            let start = self.bias.wrapping_add(segment.p_vaddr as usize);
+            start..start + segment.p_memsz as usize
+        })
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        self.ranges().any(|range| range.contains(&address))
+    }
+
+    pub fn build_id(&self) -> &'static [u8] {
+        for segment in self.segments(libc::PT_NOTE) {
+            let alignment = (segment.p_align as usize).max(4);
+            let mut note = self.bias.wrapping_add(segment.p_vaddr as usize);
+            let end = note + segment.p_memsz as usize;
+            while note + 12 <= end && self.contains(note) {
+                // SAFETY: the note is mapped, and starts with its two lengths and its type.
+                let [name_length, length, kind] = unsafe { (note as *const [u32; 3]).read_unaligned() };
+                let body = (note + 12 + name_length as usize).next_multiple_of(alignment);
+                if kind == NT_GNU_BUILD_ID && name_length == 4 && body + length as usize <= end {
+                    // SAFETY: it lies within the segment.
+                    return unsafe { std::slice::from_raw_parts(body as *const u8, length as usize) };
+                }
+                note = (body + length as usize).next_multiple_of(alignment);
+            }
+        }
+        &[]
+    }
+
+    fn values(&self, tag: i64) -> impl Iterator<Item = usize> {
+        let entries = self.segments(libc::PT_DYNAMIC).flat_map(|segment| {
+            let start = self.bias.wrapping_add(segment.p_vaddr as usize) as *const Dynamic;
+            // SAFETY: the segment is an array of entries.
+            unsafe { std::slice::from_raw_parts(start, segment.p_memsz as usize / size_of::<Dynamic>()) }
+        });
+        entries
+            .take_while(|entry| entry.tag != 0)
+            .filter(move |entry| entry.tag == tag)
+            .map(|entry| entry.value)
+    }
+
+    /// The loader adds the bias to some tags in place, and not in every module.
+    fn table<T>(&self, tag: i64) -> Option<*const T> {
+        let value = self.values(tag).next()?;
+        Some(if self.contains(value) { value } else { self.bias.wrapping_add(value) } as *const T)
+    }
+
+    fn string(&self, offset: usize) -> Option<&'static [u8]> {
+        // SAFETY: offsets come from the module's own tables.
+        Some(unsafe { CStr::from_ptr(self.table::<c_char>(DT_STRTAB)?.add(offset)) }.to_bytes())
+    }
+
+    /// Whether it names `other` among the libraries that it depends on.
+    pub fn needs(&self, other: &Self) -> bool {
+        let soname = other.values(DT_SONAME).next().and_then(|offset| other.string(offset));
+        let names = [soname, Some(other.file_name()), Some(other.path().to_bytes())];
+        self.values(DT_NEEDED).any(|offset| names.contains(&self.string(offset)))
+    }
+
+    fn version_index(&self, symbol: usize) -> u16 {
+        // SAFETY: the table has an entry for each symbol.
+        self.table::<u16>(DT_VERSYM).map_or(1, |table| unsafe { *table.add(symbol) })
+    }
+
+    /// The name of a symbol's version, whether the module defines or needs it.
+    fn version(&self, symbol: usize) -> Option<&'static [u8]> {
+        let index = self.version_index(symbol) & !VERSION_HIDDEN;
+        if index < 2 {
+            return None;
+        }
+        // SAFETY: each entry gives the distance to the next, or 0.
+        unsafe {
+            let mut definitions = chain(self.table::<VersionDefinition>(DT_VERDEF), |it| it.next);
+            if let Some(found) = definitions.find(|&it| (*it).index == index) {
+                return self.string(*found.byte_add((*found).name as usize).cast::<u32>() as usize);
+            }
+            let found = chain(self.table::<VersionNeed>(DT_VERNEED), |it| it.next)
+                .flat_map(|need| {
+                    chain(Some(need.byte_add((*need).first as usize).cast::<NeededVersion>()), |it| it.next)
+                })
+                .find(|&it| (*it).index & !VERSION_HIDDEN == index)?;
+            self.string((*found).name as usize)
+        }
+    }
+
+    /// Its definition of `name` in that version or in none; without a version, the default one.
+    pub fn definition(&self, name: &[u8], version: Option<&[u8]>) -> Option<Definition> {
+        let symbols = self.table::<Elf64_Sym>(DT_SYMTAB)?;
+        self.find_in_bucket(name, |index| {
+            // SAFETY: the index comes from the hash table.
+            let symbol = unsafe { &*symbols.add(index) };
+            let kind = symbol.st_info & 0xf;
+            if symbol.st_shndx == 0 || kind == STT_TLS || self.string(symbol.st_name as usize)? != name {
+                return None;
+            }
+            let defined = self.version(index);
+            let fits = match (version, defined) {
+                (Some(wanted), Some(defined)) => wanted == defined,
+                _ => self.version_index(index) & VERSION_HIDDEN == 0,
+            };
+            let value = self.bias.wrapping_add(symbol.st_value as usize);
+            fits.then_some(Definition { value, indirect: kind == STT_GNU_IFUNC, version: defined })
+        })
+    }
+
+    /// Offers `check` the index of each symbol that may be called `name`.
+    fn find_in_bucket<T>(&self, name: &[u8], mut check: impl FnMut(usize) -> Option<T>) -> Option<T> {
+        // SAFETY: both hash tables are read as the ELF ABI and its GNU extension lay them out.
+        unsafe {
+            if let Some(table) = self.table::<u32>(DT_GNU_HASH) {
+                let hash =
+                    name.iter().fold(5381_u32, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into()));
+                let [bucket_count, first_symbol, bloom_words] = *table.cast::<[u32; 3]>();
+                let buckets = table.add(4 + 2 * bloom_words as usize);
+                let mut index = *buckets.add(hash.checked_rem(bucket_count)? as usize);
+                while index != 0 {
+                    let link = *buckets.add((bucket_count + index - first_symbol) as usize);
+                    if link | 1 == hash | 1
+                        && let Some(found) = check(index as usize)
+                    {
+                        return Some(found);
+                    }
+                    index = if link & 1 == 0 { index + 1 } else { 0 };
+                }
+            } else {
+                let table = self.table::<u32>(DT_HASH)?;
+                let hash = name.iter().fold(0_u32, |hash, &byte| {
+                    let hash = (hash << 4).wrapping_add(byte.into());
+                    (hash ^ (hash & 0xf000_0000) >> 24) & 0x0fff_ffff
+                });
+                let mut index = *table.add(2 + hash.checked_rem(*table)? as usize);
+                while index != 0 {
+                    if let Some(found) = check(index as usize) {
+                        return Some(found);
+                    }
+                    index = *table.add((2 + *table + index) as usize);
+                }
+            }
+        }
+        None
+    }
+
+    /// How it refers to `name`, if the loader binds that name for it.
+    pub fn import(&self, name: &[u8]) -> Option<Import> {
+        let symbols = self.table::<Elf64_Sym>(DT_SYMTAB)?;
+        let strings = self.table::<c_char>(DT_STRTAB)?;
+        let relocations = |table, size| -> &[Relocation] {
+            match (self.table::<Relocation>(table), self.values(size).next()) {
+                // SAFETY: the two tags give the table's address and its size in bytes.
+                (Some(start), Some(bytes)) => unsafe {
+                    std::slice::from_raw_parts(start, bytes / size_of::<Relocation>())
+                },
+                _ => &[],
+            }
+        };
+        let without_symbol = self.values(DT_RELACOUNT).next().unwrap_or(0);
+        let data = relocations(DT_RELA, DT_RELASZ).get(without_symbol..).unwrap_or_default();
+        let mut indices =
+            relocations(DT_JMPREL, DT_PLTRELSZ).iter().chain(data).map(|it| (it.info >> 32) as usize);
+        let index = indices.find(|&index| {
+            // SAFETY: a relocation names a symbol, whose name ends with a zero byte. The comparison
+            // stops at the first difference, so it never passes that byte.
+            unsafe {
+                let candidate = strings.add((*symbols.add(index)).st_name as usize).cast::<u8>();
+                name.iter().chain(&[0]).enumerate().all(|(at, &byte)| *candidate.add(at) == byte)
+            }
+        })?;
+        Some(Import { version: self.version(index) })
+    }
+}
+
+/// # Safety
+/// `next` gives the distance in bytes from each valid entry to another, or 0 for the last.
+unsafe fn chain<T>(first: Option<*const T>, next: fn(&T) -> u32) -> impl Iterator<Item = *const T> {
+    // SAFETY: the caller's promise.
+    std::iter::successors(first, move |&entry| unsafe {
+        Some(next(&*entry))
+            .filter(|&distance| distance != 0)
+            .map(|distance| entry.byte_add(distance as usize))
+    })
+}

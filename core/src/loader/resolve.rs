@@ -1,0 +1,97 @@
+//! Chooses the definition that a call would have reached without us.
+
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use super::elf::{Definition, Import};
+use super::{EPOCH, Module, modules};
+use crate::declaration::{Entry, Variant};
+
+/// The real function behind a wrapper, for one caller.
+pub(crate) struct Resolved {
+    pub address: usize,
+    /// The module that defines it.
+    pub module: Module,
+    /// The caller means another version of the symbol than the declared one.
+    pub other_version: bool,
+    /// The loader binds the symbol for the calling module, so the call was probably made there, and
+    /// is no tail call from somewhere else.
+    pub imported: bool,
+}
+
+/// What `entry` stands in for when `caller` calls it.
+pub(crate) fn for_caller(entry: Entry, caller: Option<&Module>) -> Option<Resolved> {
+    let symbol = entry.symbol().as_bytes();
+    let importer = caller.and_then(|module| Some((module, module.import(symbol)?)));
+    let (module, definition) = next(std::ptr::from_ref(entry.declaration) as usize, symbol, importer)?;
+    let declared = entry.declaration.version().filter(|_| entry.variant() == Variant::Symbol);
+    Some(Resolved {
+        address: definition.address(),
+        module,
+        other_version: declared
+            .zip(definition.version)
+            .is_some_and(|(declared, found)| declared.as_bytes() != found),
+        imported: importer.is_some(),
+    })
+}
+
+/// The real function for a call that waylay or a hook makes, or 0. It may run at any moment, so it
+/// calls nothing that could be wrapped.
+pub(crate) fn for_passing_through(entry: Entry) -> usize {
+    let declaration = entry.declaration;
+    let cache = declaration.real.get(entry.position).zip(declaration.epoch.get(entry.position));
+    let epoch = EPOCH.load(Acquire);
+    if let Some((real, _)) = cache.filter(|(_, found_in)| found_in.load(Acquire) == epoch) {
+        return real.load(Acquire);
+    }
+    let Some(resolved) = for_caller(entry, None) else { return 0 };
+    if let Some((real, found_in)) = cache {
+        real.store(resolved.address, Release);
+        found_in.store(epoch, Release);
+    }
+    resolved.address
+}
+
+/// The definition of `symbol` that this library's own hides.
+pub(crate) fn next_after_us(symbol: &[u8]) -> Option<usize> {
+    next(&raw const EPOCH as usize, symbol, None).map(|(_, definition)| definition.address())
+}
+
+/// The first definition that is no wrapper, in the modules after the one at `ours`.
+///
+/// Libraries that were opened later may be private to whoever opened them, and several may define
+/// the symbol. The importing module itself, or one that it depends on, then comes first.
+pub(super) fn next(
+    ours: usize,
+    symbol: &[u8],
+    importer: Option<(&Module, Import)>,
+) -> Option<(Module, Definition)> {
+    let version = importer.and_then(|(_, import)| import.version);
+    let mut position = 0;
+    let mut after_ours = false;
+    let mut first = None;
+    let preferred = modules::find(|module| {
+        position += 1;
+        if !after_ours {
+            after_ours = module.contains(ours);
+            return None;
+        }
+        let definition =
+            module.definition(symbol, version).filter(|_| modules::own_table(module).is_none())?;
+        first.get_or_insert((*module, definition));
+        let in_scope = modules::is_initial(position - 1)
+            || importer.is_none_or(|(importer, _)| importer.is(module) || importer.needs(module));
+        in_scope.then_some((*module, definition))
+    });
+    preferred.or(first)
+}
+
+/// Any definition of `symbol` that is no wrapper; first one whose file name starts with `library`.
+pub(crate) fn any_definition(library: &[u8], symbol: &[u8]) -> Option<usize> {
+    let mut first = None;
+    let preferred = modules::find(|module| {
+        let definition = module.definition(symbol, None).filter(|_| modules::own_table(module).is_none())?;
+        first.get_or_insert(definition);
+        module.file_name().starts_with(library).then_some(definition)
+    });
+    preferred.or(first).map(Definition::address)
+}

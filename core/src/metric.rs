@@ -1,0 +1,100 @@
+//! Counters of a tool's own, which appear in the report.
+
+use std::marker::PhantomData;
+
+use waylay_format::definitions::{Combine, KeyKind};
+
+use crate::abi::{Bytes, MetricKey, MetricName};
+use crate::{Site, arch};
+
+/// A counter of your own, with a value for each key. Like the calls' counters it is on file at once,
+/// and updating it takes no lock.
+///
+/// The key is `()`, `u64`, `str`, [`Site`] or [`Rank`].
+///
+/// ```
+/// use waylay::{Metric, Rank};
+///
+/// static TRAFFIC: Metric<Rank> = Metric::sum("matrix", "sent to").unit("bytes");
+/// # fn hook() {
+/// TRAFFIC.record(&Rank(3), 4096);
+/// # }
+/// ```
+#[derive(Debug)]
+pub struct Metric<K: Key + ?Sized = ()> {
+    name: MetricName,
+    key: PhantomData<fn(&K)>,
+}
+
+impl<K: Key + ?Sized> Metric<K> {
+    /// A metric that adds up what is recorded. `owner` is the tool or library that keeps it.
+    pub const fn sum(owner: &'static str, name: &'static str) -> Self {
+        Self::new(owner, name, Combine::Sum)
+    }
+
+    /// A metric that keeps the greatest value recorded.
+    pub const fn max(owner: &'static str, name: &'static str) -> Self {
+        Self::new(owner, name, Combine::Max)
+    }
+
+    const fn new(owner: &'static str, name: &'static str, combine: Combine) -> Self {
+        let name = MetricName {
+            owner: Bytes::new(owner.as_bytes()),
+            name: Bytes::new(name.as_bytes()),
+            unit: Bytes::new(b""),
+            key: K::KIND as u32,
+            combine: combine as u32,
+        };
+        Self { name, key: PhantomData }
+    }
+
+    /// Gives the values a unit. The report scales `bytes` and `nanoseconds`.
+    #[must_use]
+    pub const fn unit(mut self, unit: &'static str) -> Self {
+        self.name.unit = Bytes::new(unit.as_bytes());
+        self
+    }
+
+    /// Records a value under a key. The report leaves out keys whose value ends up as 0.
+    #[inline]
+    pub fn record(&'static self, key: &K, value: i64) {
+        // SAFETY: the key's text outlives the call.
+        unsafe { (arch::core().update_metric)(&self.name, &key.to_abi(), value) };
+    }
+}
+
+/// A world rank, as the key of a [`Metric`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Rank(pub u32);
+
+/// A type that a [`Metric`] can be keyed by.
+pub trait Key: sealed::Key {}
+
+impl<K: sealed::Key + ?Sized> Key for K {}
+
+mod sealed {
+    pub trait Key {
+        const KIND: super::KeyKind;
+        fn to_abi(&self) -> super::MetricKey;
+    }
+}
+
+macro_rules! key {
+    ($type:ty, $kind:ident, |$key:pat_param| $number:expr, $text:expr) => {
+        impl sealed::Key for $type {
+            const KIND: KeyKind = KeyKind::$kind;
+
+            #[inline]
+            fn to_abi(&self) -> MetricKey {
+                let $key = self;
+                MetricKey { number: $number, text: Bytes::new($text) }
+            }
+        }
+    };
+}
+
+key!((), None, |_| 0, b"");
+key!(u64, Number, |number| *number, b"");
+key!(Rank, Rank, |rank| rank.0.into(), b"");
+key!(Site, Site, |site| site.0, b"");
+key!(str, Text, |text| 0, text.as_bytes());

@@ -1,0 +1,71 @@
+//! The C functions through which a program marks its own regions.
+
+use std::ffi::c_void;
+use std::sync::OnceLock;
+
+use crate::arch::stub_with_stack;
+use crate::runtime::Settings;
+use crate::{Span, record, unobserved};
+
+/// Begins the region whose name is `length` bytes at `name`.
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn waylay_region_begin(name: *const u8, length: usize) {
+    stub_with_stack!(begin)
+}
+
+unsafe extern "C" fn begin(name: *const u8, length: usize, stack: *const *const c_void) {
+    // SAFETY: the program passes a name, and the stub where its return address is.
+    unsafe { Span::region(name_at(name, length)).enter(*stack, |_| {}) };
+}
+
+/// Ends the innermost region of that name.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn waylay_region_end(name: *const u8, length: usize) {
+    // SAFETY: the program passes a name.
+    let name = unsafe { name_at(name, length) };
+    if !Span::region(name).leave(|_| {}) && crate::runtime::is_observed() {
+        unobserved(|| {
+            record::warning(&format!(
+                "region {:?} was ended where it is not open; regions must nest, and end on the thread \
+                 and in the process that began them",
+                String::from_utf8_lossy(name)
+            ));
+        });
+    }
+}
+
+unsafe fn name_at<'a>(name: *const u8, length: usize) -> &'a [u8] {
+    // SAFETY: the caller passes that many bytes.
+    if name.is_null() { b"" } else { unsafe { std::slice::from_raw_parts(name, length) } }
+}
+
+/// Defines a function that `-finstrument-functions` calls. Unless asked to measure, it hands the
+/// call on to whichever library would have had it.
+macro_rules! instrumentation {
+    ($symbol:ident, $name:literal, |$span:ident, $site:ident| $measure:expr) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $symbol(function: *const c_void, $site: *const c_void) {
+            type Next = unsafe extern "C" fn(*const c_void, *const c_void);
+            static NEXT: OnceLock<Option<Next>> = OnceLock::new();
+            if Settings::get().is_some_and(|settings| settings.instrumented) {
+                let $span = Span::instrumented(function as usize);
+                $measure;
+                return;
+            }
+            // SAFETY: every definition of the symbol has this signature.
+            unsafe {
+                let find = || {
+                    crate::loader::next_after_us($name).map(|next| std::mem::transmute::<usize, Next>(next))
+                };
+                if let Some(next) = NEXT.get_or_init(find) {
+                    next(function, $site);
+                }
+            }
+        }
+    };
+}
+
+instrumentation!(__cyg_profile_func_enter, b"__cyg_profile_func_enter", |span, site| span
+    .enter(site, |_| {}));
+instrumentation!(__cyg_profile_func_exit, b"__cyg_profile_func_exit", |span, site| span.leave(|_| {}));

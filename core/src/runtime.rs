@@ -1,0 +1,142 @@
+//! The core proper. Every library carries a copy, and only the first one loaded is used.
+
+mod callers;
+mod dispatch;
+mod hooks;
+mod lifecycle;
+mod map;
+mod memory;
+mod metrics;
+mod process;
+mod routes;
+mod section;
+mod settings;
+mod spans;
+mod stack;
+mod store;
+mod summary;
+mod thread;
+mod tracer;
+
+use std::ffi::{CStr, c_char, c_void};
+use std::sync::atomic::Ordering::Relaxed;
+
+pub(crate) use map::hash_bytes;
+pub(crate) use process::is_forked_child;
+pub(crate) use settings::Settings;
+use waylay_format::definitions::{Property, property};
+use waylay_format::layout::control;
+
+use self::process::Process;
+use self::section::Section;
+use crate::abi::{Bytes, DefinitionEncoder, Table};
+use crate::declaration::{Entry, Registered};
+use crate::{Call, loader};
+
+#[unsafe(export_name = "waylay_core_v1")]
+pub(crate) static TABLE: Table = Table {
+    size: size_of::<Table>(),
+    declares,
+    initialise: lifecycle::initialise,
+    enter: dispatch::enter,
+    leave: dispatch::leave,
+    run_hooks: hooks::run_first_halves,
+    spill_events: dispatch::spill_events,
+    other_version: dispatch::other_version,
+    undefined,
+    now: settings::system_ticks,
+    enter_span: spans::enter,
+    find_span: spans::find,
+    real_symbol,
+    set_unobserved: thread::set_unobserved,
+    set_paused,
+    rank,
+    set_rank,
+    define,
+    warn,
+    site,
+    update_metric: metrics::update,
+    add_tool: hooks::add_tool,
+};
+
+/// Whether the calling thread's wrapped calls are measured.
+pub(crate) fn is_observed() -> bool {
+    let set_unobserved = crate::arch::core().set_unobserved;
+    let unobserved = set_unobserved(true);
+    set_unobserved(unobserved);
+    !unobserved
+}
+
+unsafe extern "C" fn declares(symbol: Bytes) -> bool {
+    // SAFETY: the caller's slice outlives the call.
+    let symbol = unsafe { symbol.get() };
+    inventory::iter::<Registered>()
+        .any(|registered| registered.0.symbols().any(|own| own.as_bytes() == symbol))
+}
+
+unsafe extern "C" fn undefined(entry: usize) -> ! {
+    // SAFETY: the entry came from a stub.
+    let symbol = unsafe { Entry::from_key(entry) }.symbol();
+    let _section = Section::begin();
+    section::say(format_args!(
+        "symbol lookup error: undefined symbol: {symbol} (no loaded library defines it)"
+    ));
+    // SAFETY: the loader ends the process the same way, and the raw call cannot be wrapped.
+    unsafe { libc::syscall(libc::SYS_exit_group, 127) };
+    std::process::abort()
+}
+
+unsafe extern "C" fn real_symbol(library: Bytes, name: *const c_char) -> *mut c_void {
+    // SAFETY: both strings outlive the call.
+    unsafe { loader::any_definition(library.get(), CStr::from_ptr(name).to_bytes()) }.unwrap_or(0)
+        as *mut c_void
+}
+
+extern "C" fn set_paused(paused: bool) {
+    let Some(process) = Process::existing().or_else(|| Process::get(&Section::begin())) else { return };
+    if paused {
+        process.control().fetch_or(control::PAUSED, Relaxed);
+    } else {
+        process.control().fetch_and(!control::PAUSED, Relaxed);
+    }
+}
+
+extern "C" fn rank() -> i64 {
+    let declared = Process::existing().and_then(Process::rank);
+    declared.or_else(|| Settings::get()?.launch.as_ref().map(|launch| launch.rank)).map_or(-1, i64::from)
+}
+
+extern "C" fn set_rank(rank: u32, size: u32) {
+    let section = Section::begin();
+    let Some(process) = Process::get(&section) else { return };
+    let mut state = process.lock(&section);
+    for (key, value) in [(property::RANK, rank), (property::SIZE, size)] {
+        state.store.define(&Property::borrowing(key.as_bytes(), section::number(value.into()).as_bytes()));
+    }
+    process.set_rank(rank, &mut state);
+}
+
+unsafe extern "C" fn define(tag: u8, encode: DefinitionEncoder, data: *mut c_void) -> u32 {
+    let section = Section::begin();
+    let Some(process) = Process::get(&section) else { return 0 };
+    let id = process.lock(&section).next_id(tag);
+    // SAFETY: the callback and its data match, and the bytes live as long as the data.
+    let record = unsafe { encode(data, id).get() };
+    process.lock(&section).store.define_encoded(record);
+    id
+}
+
+unsafe extern "C" fn warn(text: Bytes) {
+    let section = Section::begin();
+    // SAFETY: the caller's text outlives the call.
+    let text = unsafe { text.get() };
+    if let Some(process) = Process::get(&section) {
+        process.lock(&section).warn(text);
+    }
+}
+
+unsafe extern "C" fn site(call: *const Call) -> u64 {
+    // SAFETY: the call is open, so it has a counter.
+    let id = unsafe { (*(*call).counter).site };
+    Process::existing().map_or(0, |process| process.tag_site(id))
+}

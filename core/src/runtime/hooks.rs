@@ -1,0 +1,208 @@
+//! The stack of tools, and the running of their hooks.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+
+use waylay_format::{glob, settings};
+
+use super::dispatch;
+use super::process::{Process, State};
+use super::section::{self, Buffer, Section};
+use super::thread;
+use crate::abi::{Hook, ToolEntry, flag};
+use crate::declaration::Declaration;
+use crate::{Call, loader};
+
+struct Tool {
+    entry: ToolEntry,
+    /// The next tool in the order given.
+    next: AtomicPtr<Tool>,
+}
+
+/// The first tool. Only constructors add to the list, and the loader runs those one at a time.
+static TOOLS: AtomicPtr<Tool> = AtomicPtr::new(std::ptr::null_mut());
+static TOOL_COUNT: AtomicUsize = AtomicUsize::new(0);
+
+fn tools() -> impl Iterator<Item = &'static ToolEntry> {
+    // SAFETY: tools are never freed.
+    let follow = |link: &AtomicPtr<Tool>| unsafe { link.load(Acquire).as_ref::<'static>() };
+    std::iter::successors(follow(&TOOLS), move |tool| follow(&tool.next)).map(|tool| &tool.entry)
+}
+
+pub(super) unsafe extern "C" fn add_tool(entry: &ToolEntry) {
+    let mut link = &TOOLS;
+    // SAFETY: tools are never freed.
+    while let Some(tool) = unsafe { link.load(Acquire).as_ref() } {
+        // A tool crate that another depends on is registered by both libraries.
+        if tool.entry.position == entry.position {
+            return;
+        }
+        if tool.entry.position > entry.position {
+            break;
+        }
+        link = &tool.next;
+    }
+    link.store(
+        Box::leak(Box::new(Tool { entry: *entry, next: AtomicPtr::new(link.load(Acquire)) })),
+        Release,
+    );
+    TOOL_COUNT.fetch_add(1, AcqRel);
+    loader::EPOCH.fetch_add(1, Release);
+    if Process::existing().is_some_and(|process| process.tools_started.is_completed()) {
+        // SAFETY: the tool's own callback and data.
+        unsafe { (entry.start)(entry.data) };
+    }
+}
+
+/// Tools start with the first wrapped call, so that a launcher or a shell never runs them.
+#[cold]
+pub(super) fn start_tools(process: &Process) {
+    let errno = section::errno();
+    let was_unobserved = thread::set_unobserved(true);
+    // SAFETY: each tool's own callback and data.
+    process.tools_started.call_once(|| tools().for_each(|tool| unsafe { (tool.start)(tool.data) }));
+    thread::set_unobserved(was_unobserved);
+    section::set_errno(errno);
+}
+
+pub(super) fn finish_tools(process: &Process) {
+    let was_unobserved = thread::set_unobserved(true);
+    if process.tools_started.is_completed() {
+        for tool in tools().collect::<Vec<_>>().into_iter().rev() {
+            // SAFETY: the tool's own callback and data.
+            unsafe { (tool.finish)(tool.data) };
+        }
+    }
+    for (position, wanted) in settings::parse_tools(&process.settings.tools).enumerate() {
+        if tools().all(|tool| tool.position != position) {
+            let text = format!(
+                "tool `{}` did not run: no preloaded library has it; `waylay tools` lists them",
+                wanted.name
+            );
+            let section = Section::begin();
+            process.lock(&section).warn(text.as_bytes());
+        }
+    }
+    thread::set_unobserved(was_unobserved);
+}
+
+/// The hooks of one function, outermost first.
+pub(super) struct Chain {
+    hooks: &'static [Hook],
+    state_size: usize,
+}
+
+/// The chain for a declaration, if any hook wants it. The outer `None` means no memory.
+pub(super) fn chain(state: &mut State, declaration: &'static Declaration) -> Option<Option<&'static Chain>> {
+    let count = TOOL_COUNT.load(Relaxed);
+    if count == 0 {
+        return Some(None);
+    }
+    let key = [std::ptr::from_ref(declaration) as usize, count, 0];
+    if let Some(&chain) = state.chains.get(key) {
+        return Some(chain);
+    }
+    // SAFETY: what a tool's entry points to lives for ever.
+    let all = || tools().flat_map(|tool| unsafe { std::slice::from_raw_parts(tool.hooks, tool.hook_count) });
+    let capacity = all().count();
+    let room = state.arena.room::<Hook>(capacity)?;
+    let (mut length, mut state_size) = (0, 0);
+    for hook in all().take(capacity).filter(|hook| applies(hook, declaration, state)) {
+        // SAFETY: there is room for every hook.
+        unsafe { room.add(length).write(*hook) };
+        length += 1;
+        state_size += hook.state_size;
+    }
+    // SAFETY: that many were written.
+    let hooks = unsafe { std::slice::from_raw_parts(room, length) };
+    let chain = if hooks.is_empty() { None } else { Some(&*state.arena.keep(Chain { hooks, state_size })?) };
+    state.chains.insert(key, chain)
+}
+
+fn applies(hook: &Hook, called: &Declaration, state: &mut State) -> bool {
+    // SAFETY: what a hook points to lives for ever.
+    let (declared, pattern) = unsafe { (hook.declaration.as_ref(), hook.pattern.get()) };
+    let Some(declared) = declared else { return glob::chooses(pattern, called.name().as_bytes()) };
+    if declared.symbols().next() != called.symbols().next() || declared.version() != called.version() {
+        return false;
+    }
+    let fits = declared.has_layout_of(called);
+    if !fits {
+        let name = called.name();
+        let text = format_args!(
+            "a hook on {name} does not run: two preloaded libraries declare it with different signatures"
+        );
+        state.warn(Buffer::<512>::of(text).as_bytes());
+    }
+    fits
+}
+
+#[inline(always)]
+pub(super) fn set_chain(call: &mut Call, chain: Option<&'static Chain>) {
+    let chain = chain.map_or(std::ptr::null(), std::ptr::from_ref);
+    // SAFETY: writes one field of the call's own.
+    unsafe { (&raw mut (*call.hooked.as_mut_ptr()).chain).write(chain.cast()) };
+}
+
+pub(super) unsafe extern "C" fn run_first_halves(call: *mut Call) -> bool {
+    // SAFETY: the wrapper passes a hooked call, so the chain is set, and has set the arguments and
+    // the result. Each hook gets its own data, and the room that it asked for.
+    unsafe {
+        let hooked = (*call).hooked.as_mut_ptr();
+        let chain = &*(*hooked).chain.cast::<Chain>();
+        let errno = libc::__errno_location();
+        (*hooked).errno = *errno;
+        thread::set_unobserved(true);
+        let mut state = (*call).states.as_mut_ptr().cast::<u8>();
+        if chain.state_size > size_of_val(&(*call).states) {
+            state = Box::into_raw(Box::<[u128]>::new_uninit_slice(chain.state_size.div_ceil(16))).cast();
+        }
+        let mut begun = 0;
+        for hook in chain.hooks {
+            if hook.before.is_some_and(|before| before(hook.data, call, state)) {
+                break;
+            }
+            state = state.add(hook.state_size);
+            begun += 1;
+        }
+        ((*hooked).begun, (*hooked).state) = (begun, state);
+        thread::set_unobserved(false);
+        *errno = (*hooked).errno;
+
+        let skipped = begun < chain.hooks.len();
+        if skipped {
+            (*call).start_clock();
+            (*call).end = (*call).start;
+            (*call).flags |= flag::UNTIMED;
+            dispatch::leave(call);
+        }
+        skipped
+    }
+}
+
+#[inline]
+pub(super) fn run_second_halves(call: *mut Call) {
+    // SAFETY: the first halves ran, and left all this. Each hook gets the state that it wrote.
+    unsafe {
+        let hooked = (*call).hooked.as_mut_ptr();
+        let chain = &*(*hooked).chain.cast::<Chain>();
+        let errno = libc::__errno_location();
+        (*hooked).errno = *errno;
+        let was_unobserved = thread::set_unobserved(true);
+        (*hooked).nanoseconds =
+            Process::existing().map_or(0, |process| process.nanoseconds((*call).start, (*call).end));
+        let mut state = (*hooked).state;
+        for hook in chain.hooks[..(*hooked).begun].iter().rev() {
+            state = state.sub(hook.state_size);
+            if let Some(after) = hook.after {
+                after(hook.data, call, state);
+            }
+        }
+        if chain.state_size > size_of_val(&(*call).states) {
+            let states = state.cast::<std::mem::MaybeUninit<u128>>();
+            drop(Box::from_raw(std::ptr::slice_from_raw_parts_mut(states, chain.state_size.div_ceil(16))));
+        }
+        thread::set_unobserved(was_unobserved);
+        *errno = (*hooked).errno;
+    }
+}

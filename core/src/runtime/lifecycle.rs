@@ -1,0 +1,93 @@
+//! The start and the end of a process image.
+
+use std::ffi::{c_int, c_void};
+use std::fs::OpenOptions;
+use std::mem::offset_of;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::sync::Once;
+
+use waylay_format::directory::PROCESS_EXTENSION;
+use waylay_format::layout::{Header, state};
+
+use super::process::{self, Process};
+use super::section::Section;
+use super::settings::Settings;
+use super::store::{self, PathBuffer};
+use super::{hooks, summary, thread};
+use crate::{arch, loader};
+
+unsafe extern "C" {
+    fn __cxa_atexit(run: extern "C" fn(*mut c_void), data: *mut c_void, library: *mut c_void) -> c_int;
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: extern "C" fn() = {
+    extern "C" fn construct() {
+        (arch::core().initialise)();
+    }
+    construct
+};
+
+/// Nothing depends on this having run: another library's constructor may call a wrapper first.
+pub(super) extern "C" fn initialise() {
+    static DONE: Once = Once::new();
+    if DONE.is_completed() {
+        return;
+    }
+    let _section = Section::begin();
+    DONE.call_once(|| {
+        loader::note_initial_modules();
+        process::drop_anchor();
+        if let Some(settings) = Settings::get().filter(|settings| settings.output_was_given) {
+            mark_replaced_images(settings);
+        }
+        // SAFETY: both handlers are functions of a library that stays loaded. Registered for no
+        // library, the first runs after all libraries' destructors, whose calls thus count.
+        unsafe {
+            __cxa_atexit(finish, std::ptr::null_mut(), std::ptr::null_mut());
+            libc::pthread_atfork(None, None, Some(forget_parent));
+        }
+    });
+}
+
+extern "C" fn forget_parent() {
+    process::wipe_anchor();
+    thread::wipe_current();
+}
+
+/// An image that called `exec` ran no exit handler, yet ended in good order.
+fn mark_replaced_images(settings: &Settings) {
+    let mut path = PathBuffer::new();
+    for sequence in 0.. {
+        store::file_name(
+            path.truncate(0).push(settings.output.as_os_str().as_bytes()),
+            settings,
+            sequence,
+            PROCESS_EXTENSION,
+        );
+        let Ok(file) = OpenOptions::new().read(true).write(true).open(path.as_path()) else { return };
+        let mut birth = [0; 8];
+        if file.read_exact_at(&mut birth, offset_of!(Header, birth) as u64).is_ok()
+            && u64::from_le_bytes(birth) == store::birth()
+        {
+            let _ = file.write_all_at(&state::REPLACED.to_le_bytes(), offset_of!(Header, state) as u64);
+        }
+    }
+}
+
+extern "C" fn finish(_: *mut c_void) {
+    let Some(process) = Process::existing() else { return };
+    hooks::finish_tools(process);
+    let section = Section::begin();
+    let counters = {
+        let mut state = process.lock(&section);
+        state.store.read_clocks(process.settings);
+        state.store.close();
+        state.counters
+    };
+    if process.settings.summary && super::rank() <= 0 {
+        summary::print(process, counters, &section);
+    }
+}

@@ -1,0 +1,108 @@
+//! A hash map that takes its memory from the kernel, and whose lookup is short enough to inline.
+
+use super::memory;
+
+/// A key. Its first word is never 0.
+pub(super) type Key = [usize; 3];
+
+const GOLDEN_RATIO: usize = 0x9e37_79b9_7f4a_7c15;
+
+/// A hash that stands for `bytes`, which may be chained through `seed`. Never 0.
+pub(crate) const fn hash_bytes(seed: usize, bytes: &[u8]) -> usize {
+    let mut hash = seed ^ bytes.len();
+    let mut index = 0;
+    while index < bytes.len() {
+        hash = (hash ^ bytes[index] as usize).wrapping_add(1).wrapping_mul(GOLDEN_RATIO);
+        hash ^= hash >> 29;
+        index += 1;
+    }
+    hash | 1
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Slot<V> {
+    key: Key,
+    value: V,
+}
+
+pub(super) struct Map<V> {
+    /// A power of two of them, at most half in use.
+    slots: *mut Slot<V>,
+    mask: usize,
+    length: usize,
+}
+
+impl<V: Copy> Map<V> {
+    pub fn new() -> Option<Self> {
+        Self::with_slots(64)
+    }
+
+    fn with_slots(count: usize) -> Option<Self> {
+        let slots = memory::pages(count * size_of::<Slot<V>>())?.as_ptr().cast();
+        Some(Self { slots, mask: count - 1, length: 0 })
+    }
+
+    /// The slot that holds `key`, or else the empty one where it belongs.
+    #[inline(always)]
+    fn slot(&self, key: Key) -> (*mut Slot<V>, bool) {
+        let mixed = key[0].wrapping_add(key[1].rotate_left(13)) ^ key[2].rotate_left(27);
+        let mut index = mixed.wrapping_mul(GOLDEN_RATIO) >> 40;
+        loop {
+            // SAFETY: the mask keeps the index in range, and zero bytes are a valid key.
+            let (slot, found) = unsafe {
+                let slot = self.slots.add(index & self.mask);
+                (slot, &(*slot).key)
+            };
+            if found[0] == key[0] && found[1] == key[1] && found[2] == key[2] {
+                return (slot, true);
+            }
+            if found[0] == 0 {
+                return (slot, false);
+            }
+            index += 1;
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, key: Key) -> Option<&V> {
+        let (slot, found) = self.slot(key);
+        // SAFETY: a slot with a key has a value.
+        found.then(|| unsafe { &(*slot).value })
+    }
+
+    /// Stores the value and returns it; `None` if there is no memory.
+    pub fn insert(&mut self, key: Key, value: V) -> Option<V> {
+        if self.length * 2 > self.mask {
+            let mut larger = Self::with_slots((self.mask + 1) * 4)?;
+            for index in 0..=self.mask {
+                // SAFETY: the index is in range, and a slot with a key has a value.
+                unsafe {
+                    let slot = self.slots.add(index);
+                    if (*slot).key[0] != 0 {
+                        larger.insert((*slot).key, (*slot).value);
+                    }
+                }
+            }
+            *self = larger;
+        }
+        let (slot, found) = self.slot(key);
+        // SAFETY: the slot is ours.
+        unsafe { slot.write(Slot { key, value }) };
+        self.length += usize::from(!found);
+        Some(value)
+    }
+
+    pub fn clear(&mut self) {
+        // SAFETY: there are that many slots.
+        unsafe { self.slots.write_bytes(0, self.mask + 1) };
+        self.length = 0;
+    }
+}
+
+impl<V> Drop for Map<V> {
+    fn drop(&mut self) {
+        // SAFETY: the slots were mapped in `with_slots`.
+        unsafe { memory::unmap(self.slots.cast(), (self.mask + 1) * size_of::<Slot<V>>()) };
+    }
+}

@@ -1,0 +1,59 @@
+//! Keeps each thread's share of the tools' keyed counters.
+
+use waylay_format::definitions::{Combine, KeyKind, Metric};
+use waylay_format::layout::{Value, kind};
+use waylay_format::wire::Record;
+
+use super::map::hash_bytes;
+use super::section::Section;
+use super::thread::{self, Held, Thread};
+use crate::abi::{MetricKey, MetricName};
+
+pub(super) unsafe extern "C" fn update(name: &'static MetricName, key: &MetricKey, amount: i64) {
+    let Some(mut thread) = Held::slowly() else { return };
+    // SAFETY: the caller's text outlives the call.
+    let text = unsafe { key.text.get() };
+    let known = [std::ptr::from_ref(name) as usize, key.number as usize, hash_bytes(0, text)];
+    let Some(&value) = thread.known.get(known) else {
+        if let Some(value) = thread.new_value(name, key.number, text, amount) {
+            let _section = Section::begin();
+            thread.known.insert(known, value as usize);
+        }
+        return;
+    };
+    // SAFETY: values are never unmapped, and this one is the held thread's.
+    let value = unsafe { &mut (*(value as *mut Value)).value };
+    *value =
+        if name.combine == Combine::Max as u32 { amount.max(*value) } else { value.wrapping_add(amount) };
+}
+
+impl Thread {
+    #[cold]
+    fn new_value(&mut self, name: &MetricName, number: u64, text: &[u8], value: i64) -> Option<*mut Value> {
+        let section = Section::begin();
+        let mut state = self.process.lock(&section);
+        // SAFETY: a metric's texts are static.
+        let (owner, title, unit) = unsafe { (name.owner.get(), name.name.get(), name.unit.get()) };
+        let (key_kind, combine) =
+            (KeyKind::from_number(name.key.into()), Combine::from_number(name.combine.into()));
+        let metric = state.intern(
+            Metric::TAG,
+            [hash_bytes(0, owner), hash_bytes(name.key as usize, title)],
+            |store, id| {
+                store.define(&Metric::borrowing(id, owner, title, unit, key_kind, combine));
+            },
+        )?;
+        let key = match key_kind {
+            KeyKind::Text => state.text(text)?.into(),
+            KeyKind::Site => self.process.untag_site(number).into(),
+            _ => number,
+        };
+        let value = Value { metric: metric.into(), key, value };
+        thread::append(&mut self.values, &mut state, (kind::VALUES, self.location), &value).or_else(|| {
+            state.warn(
+                b"the process file could not grow, so tools' counters are incomplete; make room on the disk",
+            );
+            state.arena.keep(value).map(std::ptr::from_mut)
+        })
+    }
+}

@@ -1,0 +1,387 @@
+//! What the threads of one process image share. A forked child starts with none of it.
+
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicPtr, AtomicU32, AtomicU64};
+use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
+
+use waylay_format::definitions::{self as defined, FunctionKind, Property, property};
+use waylay_format::layout::{Counter, Header, control};
+use waylay_format::wire::Record;
+
+use super::hooks::Chain;
+use super::map::{Map, hash_bytes};
+use super::memory::{self, Arena};
+use super::section::{self, Buffer, Plain, Section};
+use super::settings::Settings;
+use super::store::Store;
+use super::thread::Thread;
+use crate::loader::Module;
+
+/// The part of the process's state that `fork` zeroes.
+struct Anchor {
+    /// Set once at start-up, so it is false in a forked child.
+    original: AtomicBool,
+    /// A thread is making the process.
+    claimed: AtomicBool,
+    process: AtomicPtr<Process>,
+}
+
+static ANCHOR: AtomicPtr<Anchor> = AtomicPtr::new(std::ptr::null_mut());
+
+fn anchor() -> Option<&'static Anchor> {
+    // SAFETY: an anchor is never unmapped.
+    unsafe { ANCHOR.load(Acquire).as_ref() }
+}
+
+/// Makes it possible to notice a `fork`.
+pub(super) fn drop_anchor() -> Option<()> {
+    if anchor().is_none() {
+        let fresh = memory::pages_wiped_on_fork(size_of::<Anchor>())?.cast::<Anchor>();
+        // SAFETY: zero bytes are a valid anchor.
+        unsafe { fresh.as_ref() }.original.store(true, Relaxed);
+        let _ = ANCHOR.compare_exchange(std::ptr::null_mut(), fresh.as_ptr(), AcqRel, Acquire);
+    }
+    Some(())
+}
+
+/// Does in a forked child what newer kernels do by themselves.
+pub(super) fn wipe_anchor() {
+    if let Some(anchor) = anchor() {
+        anchor.original.store(false, Relaxed);
+        anchor.claimed.store(false, Relaxed);
+        anchor.process.store(std::ptr::null_mut(), Relaxed);
+    }
+}
+
+pub(crate) fn is_forked_child() -> bool {
+    anchor().is_some_and(|anchor| !anchor.original.load(Relaxed))
+}
+
+pub(super) struct Process {
+    pub settings: &'static Settings,
+    header: *mut Header,
+    pid: u32,
+    rank: AtomicI64,
+    pub tools_started: Once,
+    state: Mutex<&'static mut State>,
+    /// The length of a tick in 2^-32 nanoseconds, and the tick until which that is exact enough.
+    rate: [AtomicU64; 2],
+}
+
+/// What only the holder of the process's lock touches.
+pub(super) struct State {
+    pub store: &'static mut Store,
+    pub arena: Arena,
+    /// Ids of what is defined already, by tag and two more words.
+    ids: Map<u32>,
+    last_ids: [u32; 128],
+    functions: Map<&'static Function>,
+    contexts: Map<&'static Context>,
+    pub chains: Map<Option<&'static Chain>>,
+    /// The newest counter; each links to the one before.
+    pub counters: *mut Counter,
+    /// A ring of all threads, at the one that was last checked for having ended.
+    pub threads: *mut Thread,
+    pub locations: u32,
+    pub trace_bytes: u64,
+}
+
+pub(super) struct Function {
+    pub id: u32,
+    pub library: &'static [u8],
+    pub name: &'static [u8],
+    pub kind: FunctionKind,
+}
+
+/// A path of enclosing functions.
+pub(super) struct Context {
+    pub id: u32,
+    function: u32,
+    parent: Option<&'static Context>,
+}
+
+impl Process {
+    #[inline]
+    pub fn existing() -> Option<&'static Self> {
+        // SAFETY: a process is never freed.
+        unsafe { anchor()?.process.load(Acquire).as_ref() }
+    }
+
+    /// The process, whose file this creates on first use.
+    pub fn get(_: &Section) -> Option<&'static Self> {
+        let settings = Settings::get()?;
+        drop_anchor()?;
+        let anchor = anchor()?;
+        loop {
+            if let Some(process) = Self::existing() {
+                return Some(process);
+            }
+            if !anchor.claimed.swap(true, Acquire) {
+                break;
+            }
+            std::thread::yield_now();
+        }
+        let Some(process) = Self::create(settings) else {
+            anchor.claimed.store(false, Release);
+            static SAID: OnceLock<()> = OnceLock::new();
+            SAID.get_or_init(|| section::say(format_args!("out of memory, so calls are not counted")));
+            return None;
+        };
+        anchor.process.store(std::ptr::from_ref(process).cast_mut(), Release);
+        Some(process)
+    }
+
+    fn create(settings: &'static Settings) -> Option<&'static Self> {
+        let mut arena = Arena::default();
+        let (ids, functions, contexts, chains) = (Map::new()?, Map::new()?, Map::new()?, Map::new()?);
+        let (store, state, process) =
+            (arena.room::<Store>(1)?, arena.room::<State>(1)?, arena.room::<Self>(1)?);
+        // SAFETY: the arena's memory is zeroed, which is a valid store, and is never freed.
+        unsafe {
+            let store = &mut *store;
+            store.open(settings)?;
+            let header = store.header;
+            state.write(State {
+                store,
+                arena,
+                ids,
+                last_ids: [0; 128],
+                functions,
+                contexts,
+                chains,
+                counters: std::ptr::null_mut(),
+                threads: std::ptr::null_mut(),
+                locations: 0,
+                trace_bytes: 0,
+            });
+            (*state).describe(settings);
+            process.write(Self {
+                settings,
+                header,
+                pid: std::process::id(),
+                rank: AtomicI64::new(-1),
+                tools_started: Once::new(),
+                state: Mutex::new(&mut *state),
+                rate: Default::default(),
+            });
+            let process = &*process;
+            process.choose_tracing(&mut process.state.lock().unwrap_or_else(PoisonError::into_inner));
+            Some(process)
+        }
+    }
+
+    pub fn lock<'a>(&'a self, _: &'a Section) -> MutexGuard<'a, &'static mut State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn control(&self) -> &'static AtomicU32 {
+        // SAFETY: the header stays mapped, and this word is only accessed atomically.
+        unsafe { AtomicU32::from_ptr(&raw mut (*self.header).control) }
+    }
+
+    pub fn acknowledge(&self, control: u32) {
+        // SAFETY: as for `control`.
+        unsafe { AtomicU32::from_ptr(&raw mut (*self.header).acknowledged) }.store(control, Relaxed);
+    }
+
+    pub fn count_lost_call(&self) {
+        // SAFETY: as for `control`.
+        unsafe { AtomicU64::from_ptr(&raw mut (*self.header).lost_calls) }.fetch_add(1, Relaxed);
+    }
+
+    pub fn rank(&self) -> Option<u32> {
+        self.rank.load(Relaxed).try_into().ok()
+    }
+
+    pub fn set_rank(&self, rank: u32, state: &mut State) {
+        let was_traced = self.settings.traces(self.rank());
+        self.rank.store(rank.into(), Relaxed);
+        if self.settings.traces(Some(rank)) != was_traced {
+            self.choose_tracing(state);
+        }
+    }
+
+    fn choose_tracing(&self, state: &mut State) {
+        if !self.settings.trace {
+            return;
+        }
+        if self.settings.traces(self.rank()) {
+            self.control().fetch_or(control::TRACING, Relaxed);
+            state.property(property::TRACE, b"on");
+        } else {
+            self.control().fetch_and(!control::TRACING, Relaxed);
+            state.property(property::TRACE, b"filtered");
+        }
+    }
+
+    /// A site's id in a form that a forked child can tell from its own.
+    pub fn tag_site(&self, id: u32) -> u64 {
+        u64::from(self.pid) << 32 | u64::from(id)
+    }
+
+    pub fn untag_site(&self, tagged: u64) -> u32 {
+        if tagged >> 32 == u64::from(self.pid) { tagged as u32 } else { 0 }
+    }
+
+    /// The time from `start` to `end`, in nanoseconds.
+    #[inline]
+    pub fn nanoseconds(&self, start: u64, end: u64) -> u64 {
+        let [rate, valid_until] = &self.rate;
+        if end >= valid_until.load(Acquire) {
+            let (first, now) = (self.settings.started, self.settings.clocks());
+            let ticks = now.ticks.saturating_sub(first.ticks).max(1);
+            let nanoseconds = now.monotonic.saturating_sub(first.monotonic);
+            rate.store(((u128::from(nanoseconds) << 32) / u128::from(ticks)) as u64, Relaxed);
+            valid_until.store(now.ticks + ticks, Release);
+        }
+        ((u128::from(end.saturating_sub(start)) * u128::from(rate.load(Relaxed))) >> 32) as u64
+    }
+}
+
+impl State {
+    fn describe(&mut self, settings: &Settings) {
+        self.property(property::HOST, settings.host.as_bytes());
+        self.property(property::BOOT, settings.boot.as_bytes());
+        self.property(property::COMMAND, &settings.command);
+        self.property(property::DIRECTORY, settings.directory.as_os_str().as_bytes());
+        if std::process::id() != settings.pid {
+            self.property(
+                property::FORKED_FROM,
+                section::number(std::os::unix::process::parent_id().into()).as_bytes(),
+            );
+        }
+        if let Some(launch) = &settings.launch {
+            self.property(property::LAUNCHER_RANK, section::number(launch.rank.into()).as_bytes());
+            if let Some(size) = launch.size {
+                self.property(property::LAUNCHER_SIZE, section::number(size.into()).as_bytes());
+            }
+            if let Some(world) = &launch.world {
+                self.property(property::WORLD, world.as_bytes());
+            }
+        }
+        if let Some(filter) = &settings.trace_functions {
+            self.property(property::TRACE_FILTER, filter.as_bytes());
+        }
+        for complaint in &settings.complaints {
+            self.warn(complaint.as_bytes());
+        }
+    }
+
+    fn property(&mut self, key: &str, value: &[u8]) {
+        self.store.define(&Property::borrowing(key.as_bytes(), value));
+    }
+
+    pub fn next_id(&mut self, tag: u8) -> u32 {
+        let last = &mut self.last_ids[usize::from(tag) % 128];
+        *last += 1;
+        *last
+    }
+
+    /// The id of the record that `key` stands for, which `define` writes if it is new.
+    pub fn intern(&mut self, tag: u8, key: [usize; 2], define: impl FnOnce(&mut Store, u32)) -> Option<u32> {
+        let key = [tag.into(), key[0], key[1]];
+        if let Some(&id) = self.ids.get(key) {
+            return Some(id);
+        }
+        let id = self.next_id(tag);
+        define(self.store, id);
+        self.ids.insert(key, id)
+    }
+
+    pub fn warn(&mut self, text: &[u8]) {
+        self.intern(defined::Warning::TAG, [hash_bytes(0, text), 0], |store, _| {
+            section::say(format_args!("{}", Plain(text)));
+            store.define(&defined::Warning::borrowing(text));
+        });
+    }
+
+    pub fn text(&mut self, text: &[u8]) -> Option<u32> {
+        self.intern(defined::Text::TAG, [hash_bytes(0, text), hash_bytes(1, text)], |store, id| {
+            store.define(&defined::Text::borrowing(id, text));
+        })
+    }
+
+    pub fn function(&mut self, library: &[u8], name: &[u8], kind: FunctionKind) -> Option<&'static Function> {
+        let key = [hash_bytes(0, library), hash_bytes(0, name), kind as usize];
+        if let Some(function) = self.functions.get(key) {
+            return Some(function);
+        }
+        let (library, name) = (self.arena.copy(library)?, self.arena.copy(name)?);
+        let id = self.next_id(defined::Function::TAG);
+        self.store.define(&defined::Function::borrowing(id, library, name, kind));
+        let function = self.arena.keep(Function { id, library, name, kind })?;
+        self.functions.insert(key, function)
+    }
+
+    /// Notes the file that a library's functions were first found in.
+    pub fn library_file(&mut self, library: &str, module: &Module) {
+        self.intern(Property::TAG, [hash_bytes(0, library.as_bytes()), 0], |store, _| {
+            let key = Buffer::<256>::of(format_args!("{}{library}", property::LIBRARY_FILE));
+            store.define(&Property::borrowing(key.as_bytes(), module.path().to_bytes()));
+        });
+    }
+
+    /// The context of the calls inside a call to `function` in `outer`.
+    pub fn context(&mut self, outer: Option<&'static Context>, function: u32) -> Option<&'static Context> {
+        let mut path = std::iter::successors(outer, |context| context.parent);
+        let parent = outer.map_or(0, |outer| outer.id);
+        let key = [function as usize, parent as usize, 0];
+        if let Some(known) =
+            path.find(|context| context.function == function).or_else(|| self.contexts.get(key).copied())
+        {
+            return Some(known);
+        }
+        let id = self.next_id(defined::Context::TAG);
+        self.store.define(&defined::Context::borrowing(id, parent, function));
+        let context = self.arena.keep(Context { id, function, parent: outer })?;
+        self.contexts.insert(key, context)
+    }
+
+    /// The site at `address`, which lies in `module`.
+    pub fn site(&mut self, module: Option<&Module>, address: usize, caller: u32) -> Option<u32> {
+        let (id, address) = match module {
+            Some(module) => (self.module(module)?, address.wrapping_sub(module.bias)),
+            None => (0, address),
+        };
+        self.intern(defined::Site::TAG, [address, (id as usize) << 32 | caller as usize], |store, site| {
+            store.define(&defined::Site::borrowing(site, id, address as u64, caller));
+        })
+    }
+
+    fn module(&mut self, module: &Module) -> Option<u32> {
+        let (name, build_id) = (module.path().to_bytes(), module.build_id());
+        let key = [hash_bytes(0, name), hash_bytes(0, build_id)];
+        if let Some(&id) = self.ids.get([defined::Module::TAG.into(), key[0], key[1]]) {
+            return Some(id);
+        }
+        let path = self.absolute_path(module).unwrap_or(name);
+        let file = std::fs::metadata(std::ffi::OsStr::from_bytes(path)).ok();
+        let size = file.as_ref().map_or(0, MetadataExt::size);
+        let modified = file
+            .and_then(|file| file.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok())
+            .unwrap_or_default();
+        self.intern(defined::Module::TAG, key, |store, id| {
+            store.define(&defined::Module::borrowing(id, path, build_id, size, modified.as_nanos() as u64));
+        })
+    }
+
+    /// Asks the kernel for a module's path, where the loader's will not do: the executable has
+    /// none, and a relative one held only for the directory that the program was in at the time.
+    fn absolute_path(&mut self, module: &Module) -> Option<&'static [u8]> {
+        let name = module.path().to_bytes();
+        if name.starts_with(b"/") {
+            return None;
+        }
+        let page = memory::page_size();
+        let range = module.ranges().next()?;
+        let (start, end) = (range.start / page * page, range.end.next_multiple_of(page));
+        let mapping = Buffer::<64>::of(format_args!("/proc/self/map_files/{start:x}-{end:x}\0"));
+        let path = &mut self.store.scratch;
+        let found =
+            path.read_link(mapping.as_bytes()) || (name.is_empty() && path.read_link(b"/proc/self/exe\0"));
+        let path = path.as_bytes();
+        found.then(|| self.arena.copy(path.strip_suffix(b" (deleted)").unwrap_or(path)))?
+    }
+}

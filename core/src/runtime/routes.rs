@@ -1,0 +1,334 @@
+//! Decides, once for each entry, site and enclosing call, what to do with such calls.
+
+use waylay_format::definitions::FunctionKind;
+use waylay_format::glob;
+use waylay_format::layout::{Counter, UNCOUNTED, control};
+
+use super::hooks::{self, Chain};
+use super::map::Key;
+use super::process::{Context, Function, State};
+use super::section::{self, Section};
+use super::thread::Thread;
+use crate::abi::{SpanName, flag};
+use crate::declaration::{Declaration, Entry, Variant};
+use crate::loader::{self, Module};
+use crate::span::SPAN_KEY;
+
+/// The bits of the control word that routes depend on. They fit below a counter's alignment.
+const CONTROL_BITS: u32 = control::PAUSED | control::TRACING;
+
+/// What to do with a call. With its key it fills one cache line.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Route {
+    pub real: usize,
+    pub counter: *mut Counter,
+    pub flags: u32,
+    /// The counter's number in the file, or `UNCOUNTED`.
+    pub number: u32,
+    pub hooks: Option<&'static Chain>,
+    _padding: usize,
+}
+
+impl Route {
+    pub fn through(real: usize, flags: u32) -> Self {
+        Self {
+            real,
+            counter: std::ptr::null_mut(),
+            flags: flag::THROUGH | flags,
+            number: UNCOUNTED,
+            hooks: None,
+            _padding: 0,
+        }
+    }
+}
+
+/// What the core keeps in a counter's private part.
+#[repr(C, packed(4))]
+#[derive(Clone, Copy)]
+pub(super) struct Origin {
+    number: u32,
+    pub function: &'static Function,
+    context: Option<&'static Context>,
+    /// The declaration's address, or the span's key.
+    pub key: usize,
+    /// The counter that was made before this one.
+    pub previous: *mut Counter,
+}
+
+impl Origin {
+    /// # Safety
+    /// `counter` was made by [`Thread::counter`].
+    pub unsafe fn of(counter: *const Counter) -> Self {
+        const { assert!(size_of::<Origin>() <= size_of::<[u32; 11]>()) };
+        // SAFETY: the caller's promise.
+        unsafe { (&raw const (*counter).private).cast::<Self>().read() }
+    }
+}
+
+/// The first word of a key in [`Thread::known`].
+#[repr(usize)]
+pub(super) enum Known {
+    Counter = 1,
+    PausedCounter,
+    Caller,
+}
+
+impl Thread {
+    #[inline(always)]
+    pub fn route_key(&self, entry: usize, return_address: usize) -> Key {
+        [entry, return_address, self.stack.top().counter as usize | (self.control & CONTROL_BITS) as usize]
+    }
+
+    /// The route for a call of `entry` inside the innermost open call. `None` if there is no memory.
+    pub fn route(&mut self, entry: usize, return_address: usize) -> Option<Route> {
+        let key = self.route_key(entry, return_address);
+        if let Some(route) = self.routes.get(key) {
+            return Some(*route);
+        }
+        let section = Section::begin();
+        // SAFETY: the entry came from a stub.
+        let entry = unsafe { Entry::from_key(entry) };
+        let caller = loader::containing(return_address);
+        // The library may be loaded later, so its absence is not remembered.
+        let Some(resolved) = loader::for_caller(entry, caller.as_ref()) else {
+            return Some(Route::through(0, flag::ABSENT));
+        };
+        if resolved.other_version {
+            return self.routes.insert(key, Route::through(resolved.address, flag::OTHER_VERSION));
+        }
+
+        let (declaration, variant) = (entry.declaration, entry.variant());
+        let process = self.process;
+        let mut state = process.lock(&section);
+        let function = state.function(
+            declaration.library().as_bytes(),
+            declaration.name().as_bytes(),
+            FunctionKind::Call,
+        )?;
+        let hooks = if variant == Variant::Binding { None } else { hooks::chain(&mut state, declaration)? };
+        let mut flags = if hooks.is_some() { flag::HOOKED } else { 0 };
+
+        let mut route = match self.relation(entry, function, caller.as_ref().filter(|_| resolved.imported)) {
+            Relation::Inner => return self.routes.insert(key, Route::through(resolved.address, 0)),
+            Relation::TakesOver => Route { flags: flag::TAKES_OVER, ..Route::through(0, 0) },
+            Relation::Users => {
+                if variant == Variant::Binding {
+                    flags |= flag::BINDING;
+                } else {
+                    state.library_file(declaration.library(), &resolved.module);
+                }
+                if declaration.internals().is_some() {
+                    flags |= flag::OPAQUE;
+                }
+                let key = std::ptr::from_ref(declaration) as usize;
+                self.measured(
+                    &mut state,
+                    function,
+                    key,
+                    (caller.as_ref(), return_address),
+                    declaration.always_counts(),
+                )?
+            }
+        };
+        route.real = resolved.address;
+        route.hooks = hooks;
+        route.flags |= flags;
+        self.routes.insert(key, route)
+    }
+
+    /// The route for a span.
+    pub fn span_route(&mut self, name: &SpanName, return_address: usize) -> Option<Route> {
+        let key = self.route_key(name.key, return_address);
+        if let Some(route) = self.routes.get(key) {
+            return Some(*route);
+        }
+        let section = Section::begin();
+        let kind = FunctionKind::from_number(name.kind.into());
+        let address = name.key & !SPAN_KEY;
+        let instrumented_module = (kind == FunctionKind::Instrumented).then(|| loader::containing(address));
+        let caller = loader::containing(return_address);
+        let process = self.process;
+        let mut state = process.lock(&section);
+        // SAFETY: the caller's text outlives the call.
+        let (library, text) = unsafe { (name.library.get(), name.name.get()) };
+        let function = match instrumented_module {
+            Some(module) => {
+                let site = state.site(module.as_ref(), address + 1, 0)?;
+                state.function(library, section::number(site.into()).as_bytes(), kind)?
+            }
+            None => state.function(library, text, kind)?,
+        };
+        let mut route =
+            self.measured(&mut state, function, name.key, (caller.as_ref(), return_address), false)?;
+        route.flags = route.flags & !flag::CALLERS | flag::SPAN;
+        self.routes.insert(key, route)
+    }
+
+    /// How a call stands to the innermost open one. `importer` is the calling module, if the call
+    /// was really made there and is no tail call of a callback.
+    fn relation(&self, entry: Entry, function: &Function, importer: Option<&Module>) -> Relation {
+        let outer = self.stack.top();
+        if outer.counter.is_null() || outer.flags & flag::SPAN != 0 {
+            return Relation::Users;
+        }
+        // SAFETY: the frame is a call's, so it has a counter whose key is a declaration.
+        let (origin, around) = unsafe {
+            let origin = Origin::of(outer.counter);
+            (origin, &*(origin.key as *const Declaration))
+        };
+        let same_function = { origin.function }.id == function.id;
+        let from_library = outer.flags & flag::OPAQUE != 0
+            && entry.declaration.internals().is_some_and(|own| {
+                let is_internal = |module: &Module| {
+                    [Some(own), around.internals()]
+                        .into_iter()
+                        .flatten()
+                        .any(|globs| glob::chooses(globs.as_bytes(), module.file_name()))
+                };
+                entry.variant() == Variant::Alias || importer.is_some_and(is_internal)
+            });
+        let same_declaration = std::ptr::eq(around, entry.declaration);
+        if outer.flags & flag::BINDING != 0
+            && same_function
+            && entry.variant() != Variant::Binding
+            && (from_library || around.internals().is_none())
+        {
+            Relation::TakesOver
+        } else if from_library || (same_function && !same_declaration) {
+            // The second case is another library's wrapper for the same function, reached through
+            // an interposer that lies between the two.
+            Relation::Inner
+        } else {
+            Relation::Users
+        }
+    }
+
+    fn measured(
+        &mut self,
+        state: &mut State,
+        function: &'static Function,
+        key: usize,
+        (module, return_address): (Option<&Module>, usize),
+        always: bool,
+    ) -> Option<Route> {
+        let settings = self.process.settings;
+        state.store.read_clocks(settings);
+        let paused = self.control & control::PAUSED != 0 && !always;
+        let site = if return_address == 0 { 0 } else { state.site(module, return_address, 0)? };
+        let outer = self.stack.top().counter;
+        let context = if outer.is_null() {
+            None
+        } else {
+            // SAFETY: a frame's counter was made by `counter`.
+            let origin = unsafe { Origin::of(outer) };
+            Some(state.context(origin.context, { origin.function }.id)?)
+        };
+        let mut route = Route { flags: 0, ..Route::through(0, 0) };
+        let origin = Origin { number: UNCOUNTED, function, context, key, previous: std::ptr::null_mut() };
+        self.use_counter(&mut route, state, origin, site, paused)?;
+
+        let chosen = settings
+            .trace_functions
+            .as_ref()
+            .is_none_or(|globs| glob::chooses(globs.as_bytes(), function.name));
+        if self.control & control::TRACING != 0
+            && route.number != UNCOUNTED
+            && (chosen || function.kind != FunctionKind::Call)
+        {
+            route.flags |= flag::TRACED;
+            self.begin_trace(state);
+        }
+        if !settings.counts_cycles {
+            route.flags |= flag::SYSTEM_CLOCK;
+        }
+        if settings.depth > 0 && !paused {
+            route.flags |= flag::CALLERS;
+        }
+        Some(route)
+    }
+
+    /// Points `route` at the counter like its own that has another site.
+    pub fn move_to_site(&mut self, route: &mut Route, site: u32) -> Option<()> {
+        // SAFETY: a route's counter was made by `counter`.
+        let origin = unsafe { Origin::of(route.counter) };
+        if let Some(&counter) = self.known.get(counter_key(&origin, site, false)) {
+            point_at(route, counter as *mut Counter, false);
+            return Some(());
+        }
+        let section = Section::begin();
+        let process = self.process;
+        self.use_counter(route, &mut process.lock(&section), origin, site, false)
+    }
+
+    fn use_counter(
+        &mut self,
+        route: &mut Route,
+        state: &mut State,
+        origin: Origin,
+        site: u32,
+        paused: bool,
+    ) -> Option<()> {
+        let key = counter_key(&origin, site, paused);
+        let counter = match self.known.get(key) {
+            Some(&counter) => counter as *mut Counter,
+            None => {
+                let counter = self.counter(state, origin, site, paused)?;
+                self.known.insert(key, counter as usize)?;
+                counter
+            }
+        };
+        point_at(route, counter, paused);
+        Some(())
+    }
+
+    /// A new counter. That of a paused call is in memory only, so the hot path needs no exception.
+    fn counter(
+        &mut self,
+        state: &mut State,
+        mut origin: Origin,
+        site: u32,
+        paused: bool,
+    ) -> Option<*mut Counter> {
+        // SAFETY: a counter is plain numbers.
+        let mut fresh: Counter = unsafe { std::mem::zeroed() };
+        fresh.min = u64::MAX;
+        fresh.context = { origin.context }.map_or(0, |context| context.id);
+        fresh.function = { origin.function }.id;
+        fresh.site = site;
+        let number = self.counter_count;
+        let filed = (!paused && self.stack.filed).then(|| self.file_counter(state, &fresh)).flatten();
+        origin.number = if filed.is_some() { number } else { UNCOUNTED };
+        let counter = filed.or_else(|| state.arena.keep(fresh).map(std::ptr::from_mut))?;
+        if !paused {
+            origin.previous = std::mem::replace(&mut state.counters, counter);
+        }
+        // SAFETY: the private part has room for an origin.
+        unsafe { (&raw mut (*counter).private).cast::<Origin>().write(origin) };
+        Some(counter)
+    }
+}
+
+enum Relation {
+    /// The user made the call.
+    Users,
+    /// The library made it, to do its work.
+    Inner,
+    /// A binding made it, and it is the very call that the user made of the binding.
+    TakesOver,
+}
+
+fn counter_key(origin: &Origin, site: u32, paused: bool) -> Key {
+    let kind = if paused { Known::PausedCounter } else { Known::Counter };
+    let context = { origin.context }.map_or(0, |context| context.id);
+    [kind as usize, origin.key, (context as usize) << 32 | site as usize]
+}
+
+fn point_at(route: &mut Route, counter: *mut Counter, paused: bool) {
+    route.counter = counter;
+    // SAFETY: the counter was made by `Thread::counter`.
+    route.number = unsafe { Origin::of(counter) }.number;
+    if route.number == UNCOUNTED && !paused {
+        route.flags = route.flags & !flag::TRACED | flag::LOST;
+    }
+}

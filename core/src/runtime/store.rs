@@ -1,0 +1,396 @@
+//! The process file: its creation, its mapped chunks, and what happens when either fails.
+
+use std::ffi::c_int;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::fence;
+
+use waylay_format::directory::{self, Claim};
+use waylay_format::launcher;
+use waylay_format::layout::{self, Chunk, Header, kind};
+use waylay_format::wire::{Length, Record};
+
+use super::memory;
+use super::section::{self, Buffer, Cause, Plain};
+use super::settings::Settings;
+use crate::call::Cursor;
+
+pub(super) type PathBuffer = Buffer<{ libc::PATH_MAX as usize }>;
+
+/// Disk space that a trace leaves reserved, so that counting goes on when the trace fills the disk.
+const KEPT_FOR_COUNTERS: u64 = 256 << 10;
+
+/// A mapped chunk.
+#[derive(Clone, Copy)]
+pub(super) struct Mapped {
+    chunk: *mut Chunk,
+    /// False if the chunk is only in memory, because the file could not grow.
+    pub filed: bool,
+}
+
+impl Mapped {
+    pub fn payload(self) -> *mut u8 {
+        self.chunk.wrapping_add(1).cast()
+    }
+
+    pub fn length(self) -> usize {
+        // SAFETY: the chunk is mapped.
+        unsafe { (*self.chunk).length as usize }
+    }
+
+    pub fn capacity(self) -> usize {
+        self.length() - size_of::<Chunk>()
+    }
+
+    pub fn used(self) -> usize {
+        // SAFETY: the chunk is mapped.
+        unsafe { (*self.chunk).used as usize }
+    }
+
+    /// The free part of the payload, if it has `bytes`.
+    pub fn room(self, bytes: usize) -> Option<*mut u8> {
+        (bytes <= self.capacity() - self.used()).then(|| self.payload().wrapping_add(self.used()))
+    }
+
+    /// Shows readers the payload up to `end`.
+    #[inline(always)]
+    pub fn publish(self, end: *mut u8) {
+        fence(Release);
+        // SAFETY: the chunk is mapped, and only its owner writes it.
+        unsafe {
+            (&raw mut (*self.chunk).used).write_volatile((end as usize - self.payload() as usize) as u64)
+        };
+    }
+
+    /// Takes the chunk's page faults all at once, which is several times cheaper than one by one.
+    pub fn prefault(self) {
+        // SAFETY: the range is mapped. Kernels before 5.14 refuse, which only costs time.
+        unsafe { libc::madvise(self.chunk.cast(), self.length(), libc::MADV_POPULATE_WRITE) };
+    }
+
+    /// # Safety
+    /// Nothing uses the chunk any more.
+    pub unsafe fn unmap(self) {
+        // SAFETY: the caller's promise.
+        unsafe { memory::unmap(self.chunk.cast(), self.length()) };
+    }
+}
+
+/// All zeros is a store that has yet to be opened, which lets it be built in place: its buffers
+/// are too large for a small thread stack.
+pub(super) struct Store {
+    pub header: *mut Header,
+    /// The run directory that was claimed.
+    pub directory: PathBuffer,
+    /// Where the file is mapped.
+    path: PathBuffer,
+    /// Where a spooled file belongs; else empty.
+    home: PathBuffer,
+    pub scratch: PathBuffer,
+    identity: (u64, u64),
+    /// The file takes new chunks. Once it has refused one that is no trace, all others stay in memory.
+    pub growing: bool,
+    pub has_file: bool,
+    definitions: Mapped,
+}
+
+impl Store {
+    /// Creates the process file, or says why not and keeps the data in memory.
+    pub fn open(&mut self, settings: &Settings) -> Option<()> {
+        match self.claim_directory(settings).and_then(|()| self.create(settings)) {
+            Ok(()) => (self.has_file, self.growing) = (true, true),
+            Err(error) => {
+                take_back_signal(&error);
+                let (directory, cause) = (Plain(self.directory.as_bytes()), cause(&error));
+                section::say(format_args!(
+                    "cannot record in {directory}: {cause}; the program goes on, and leaves no data. \
+                     Choose another folder with -o or WAYLAY_OUTPUT"
+                ));
+                self.header = memory::pages(size_of::<Header>())?.as_ptr().cast();
+                let reason = Buffer::<128>::of(format_args!("{cause}\n"));
+                self.name_file(settings, None, 0, directory::LOST_EXTENSION);
+                let _ = write_small(self.path.as_path(), reason.as_bytes());
+            }
+        }
+        let pid = std::process::id();
+        let first = if pid == settings.pid { settings.started } else { settings.clocks() };
+        // SAFETY: the header is mapped and zeroed, and no other thread knows of it yet.
+        let header = unsafe { &mut *self.header };
+        header.version = waylay_format::VERSION;
+        header.pid = pid;
+        header.first_chunk = memory::page_size() as u64;
+        header.end = header.first_chunk;
+        header.clock =
+            if settings.counts_cycles { layout::clock::CYCLES } else { layout::clock::NANOSECONDS };
+        header.birth = birth();
+        header.first = first;
+        header.latest[0] = settings.clocks();
+        fence(Release);
+        header.magic = layout::MAGIC;
+        Some(())
+    }
+
+    /// A directory that holds another run is left alone for `NAME.2`, `NAME.3` and so on.
+    fn claim_directory(&mut self, settings: &Settings) -> io::Result<()> {
+        let output = settings.output.as_os_str().as_bytes();
+        for attempt in 1_u32.. {
+            self.directory.truncate(0).push(output);
+            if attempt > 1 {
+                self.directory.push_text(format_args!(".{attempt}"));
+            }
+            let marker = self
+                .scratch
+                .truncate(0)
+                .push(self.directory.as_bytes())
+                .push(b"/")
+                .push(directory::MARKER.as_bytes());
+            match directory::claim(marker.as_path(), &settings.run)? {
+                Claim::Taken => continue,
+                Claim::Made if attempt > 1 && settings.output_was_given => section::say(format_args!(
+                    "{} holds an earlier run, so this one goes to {}",
+                    Plain(output),
+                    Plain(self.directory.as_bytes())
+                )),
+                Claim::Made | Claim::Joined => {}
+            }
+            break;
+        }
+        Ok(())
+    }
+
+    fn name_file(&mut self, settings: &Settings, folder: Option<&Path>, sequence: u32, extension: &str) {
+        let folder = folder.map_or(self.directory.as_bytes(), |folder| folder.as_os_str().as_bytes());
+        file_name(self.path.truncate(0).push(folder), settings, sequence, extension);
+    }
+
+    fn create(&mut self, settings: &Settings) -> io::Result<()> {
+        if let Some(spool) = &settings.spool {
+            match self.create_spooled(settings, spool) {
+                Ok(()) => return Ok(()),
+                Err(error) => section::say(format_args!(
+                    "cannot spool in {}: {}; recording straight into the run directory",
+                    Plain(spool.as_os_str().as_bytes()),
+                    cause(&error)
+                )),
+            }
+        }
+        match self.create_in(settings, None) {
+            Err(error) if error.kind() == io::ErrorKind::Unsupported => {
+                section::say(format_args!(
+                    "files in {} cannot be mapped, so they stay in {} until each process exits; \
+                     --spool or WAYLAY_SPOOL chooses another place",
+                    Plain(self.directory.as_bytes()),
+                    Plain(settings.temporary.as_os_str().as_bytes())
+                ));
+                self.create_spooled(settings, &settings.temporary)
+            }
+            result => result,
+        }
+    }
+
+    fn create_spooled(&mut self, settings: &Settings, spool: &Path) -> io::Result<()> {
+        fs::create_dir_all(spool)?;
+        self.create_in(settings, Some(spool))?;
+        for sequence in 0.. {
+            file_name(
+                self.home.truncate(0).push(self.directory.as_bytes()),
+                settings,
+                sequence,
+                directory::PROCESS_EXTENSION,
+            );
+            if self.home.as_path().exists() {
+                continue;
+            }
+            file_name(
+                self.scratch.truncate(0).push(self.directory.as_bytes()),
+                settings,
+                sequence,
+                directory::SPOOLED_EXTENSION,
+            );
+            match write_small(self.scratch.as_path(), self.path.as_bytes()) {
+                Ok(()) => break,
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                Err(error) => {
+                    self.home.truncate(0);
+                    let _ = fs::remove_file(self.path.as_path());
+                    return Err(error);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Creates the file and maps its header. `Unsupported` means that it could not be mapped.
+    fn create_in(&mut self, settings: &Settings, folder: Option<&Path>) -> io::Result<()> {
+        let mut sequence = 0;
+        let file = loop {
+            self.name_file(settings, folder, sequence, directory::PROCESS_EXTENSION);
+            match File::create_new(self.path.as_path()) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => sequence += 1,
+                result => break result?,
+            }
+        };
+        self.identity = section::identity(file.as_raw_fd()).unwrap_or_default();
+        let page = memory::page_size();
+        let mapped = reserve(&file, 0, page as u64).and_then(|()| {
+            memory::map(page, libc::MAP_SHARED, file.as_raw_fd(), 0).ok_or(io::ErrorKind::Unsupported.into())
+        });
+        self.header = mapped.inspect_err(|_| drop(fs::remove_file(self.path.as_path())))?.as_ptr().cast();
+        Ok(())
+    }
+
+    /// Appends a chunk to the file. The file is opened anew each time, because a program may close
+    /// descriptors that it does not know, or count on their numbers.
+    pub fn filed_chunk(&mut self, chunk_kind: u32, location: u32, bytes: usize) -> io::Result<Mapped> {
+        let length = bytes.next_multiple_of(memory::page_size());
+        let file = OpenOptions::new().read(true).write(true).open(self.path.as_path())?;
+        if section::identity(file.as_raw_fd()) != Some(self.identity) {
+            return Err(io::Error::from_raw_os_error(libc::ESTALE));
+        }
+        // SAFETY: the header is mapped, and only the holder of the lock writes its `end`.
+        let offset = unsafe { (*self.header).end };
+        let spare = if chunk_kind == kind::TRACE { KEPT_FOR_COUNTERS } else { 0 };
+        reserve(&file, offset, length as u64 + spare)?;
+        let start = memory::map(length, libc::MAP_SHARED, file.as_raw_fd(), offset)
+            .ok_or_else(io::Error::last_os_error)?;
+        let mapped = begin_chunk(start.as_ptr(), chunk_kind, location, length, true);
+        fence(Release);
+        // SAFETY: as above.
+        unsafe { (&raw mut (*self.header).end).write_volatile(offset + length as u64) };
+        Ok(mapped)
+    }
+
+    /// A chunk in the file or, failing that, in memory.
+    pub fn chunk(&mut self, chunk_kind: u32, location: u32, bytes: usize) -> Option<Mapped> {
+        if self.growing {
+            match self.filed_chunk(chunk_kind, location, bytes) {
+                Ok(mapped) => return Some(mapped),
+                Err(error) => section::say(format_args!(
+                    "cannot extend {}: {}; calls from new threads and new sites will be missing from \
+                     the report, which says how many",
+                    Plain(self.path.as_bytes()),
+                    cause(&error)
+                )),
+            }
+            self.growing = false;
+        }
+        let length = bytes.next_multiple_of(memory::page_size());
+        Some(begin_chunk(memory::pages(length)?.as_ptr(), chunk_kind, location, length, false))
+    }
+
+    pub fn define(&mut self, record: &impl Record) {
+        let mut length = Length::default();
+        record.put(&mut length);
+        self.define_with(length.0, |cursor| record.put(cursor));
+    }
+
+    pub fn define_encoded(&mut self, record: &[u8]) {
+        self.define_with(record.len(), |cursor| cursor.append(record));
+    }
+
+    fn define_with(&mut self, length: usize, write: impl FnOnce(&mut Cursor)) {
+        let room = |chunk: Mapped| chunk.filed.then(|| chunk.room(length)).flatten();
+        if self.growing && room(self.definitions).is_none() {
+            let bytes = (length + size_of::<Chunk>()).max(16 << 10);
+            let Some(chunk) = self.chunk(kind::DEFINITIONS, 0, bytes) else { return };
+            let full = std::mem::replace(&mut self.definitions, chunk);
+            if full.filed {
+                // SAFETY: nothing points into a chunk of definitions.
+                unsafe { full.unmap() };
+            }
+        }
+        if let Some(start) = room(self.definitions) {
+            // SAFETY: there is room for the record.
+            let mut cursor = unsafe { Cursor::new(start) };
+            write(&mut cursor);
+            self.definitions.publish(cursor.position());
+        }
+    }
+
+    /// Records another reading of the clocks, which makes the length of a tick more exact.
+    pub fn read_clocks(&mut self, settings: &Settings) {
+        // SAFETY: the header is mapped, and only the holder of the lock writes these fields.
+        unsafe {
+            let count = (*self.header).latest_count + 1;
+            (*self.header).latest[count as usize % 2] = settings.clocks();
+            fence(Release);
+            (&raw mut (*self.header).latest_count).write_volatile(count);
+        }
+    }
+
+    /// Marks the image as complete, and moves a spooled file into the run directory.
+    pub fn close(&mut self) {
+        // SAFETY: the header is mapped.
+        unsafe { (&raw mut (*self.header).state).write_volatile(layout::state::EXITED) };
+        if self.home.as_bytes().is_empty() {
+            return;
+        }
+        let (spooled, home) = (self.path.as_path(), self.home.as_path());
+        // Until the copy is whole, readers go by the stand-in.
+        let partial = home.with_extension("partial");
+        let moved = fs::rename(spooled, home)
+            .or_else(|_| fs::copy(spooled, &partial).and_then(|_| fs::rename(&partial, home)))
+            .and_then(|()| fs::remove_file(home.with_extension(directory::SPOOLED_EXTENSION)));
+        match moved {
+            Ok(()) => drop(fs::remove_file(spooled)),
+            Err(error) => {
+                let _ = fs::remove_file(partial);
+                section::say(format_args!(
+                    "cannot move {spooled:?} to {home:?}: {}; copy it there yourself",
+                    cause(&error)
+                ));
+            }
+        }
+        self.path.truncate(0).push(self.home.as_bytes());
+    }
+}
+
+/// Appends `/HOST.PID.SEQUENCE.EXTENSION`.
+pub(super) fn file_name(path: &mut PathBuffer, settings: &Settings, sequence: u32, extension: &str) {
+    path.push(b"/");
+    for byte in settings.host.bytes() {
+        path.push(&[if byte == b'/' { b'_' } else { byte }]);
+    }
+    path.push_text(format_args!(".{}.{sequence}.{extension}", std::process::id()));
+}
+
+/// When the kernel started this process.
+pub(super) fn birth() -> u64 {
+    let mut stat = [0; 512];
+    let length = File::open("/proc/self/stat").and_then(|mut file| file.read(&mut stat)).unwrap_or(0);
+    launcher::Process::from_stat(&stat[..length]).map_or(0, |process| process.birth)
+}
+
+pub(super) fn cause(error: &io::Error) -> Cause {
+    Cause(error.raw_os_error().unwrap_or(libc::EOPNOTSUPP as c_int))
+}
+
+fn write_small(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    File::create_new(path)?.write_all(bytes).inspect_err(take_back_signal)
+}
+
+/// Touching a mapped page that has no block behind it, on a full disk, would kill the program.
+fn reserve(file: &File, offset: u64, length: u64) -> io::Result<()> {
+    // SAFETY: the descriptor is open.
+    match unsafe { libc::posix_fallocate(file.as_raw_fd(), offset as i64, length as i64) } {
+        0 => Ok(()),
+        errno => Err(io::Error::from_raw_os_error(errno)).inspect_err(take_back_signal),
+    }
+}
+
+fn take_back_signal(error: &io::Error) {
+    if error.raw_os_error() == Some(libc::EFBIG) {
+        section::discard_signal(libc::SIGXFSZ);
+    }
+}
+
+fn begin_chunk(start: *mut u8, kind: u32, location: u32, length: usize, filed: bool) -> Mapped {
+    let chunk = start.cast::<Chunk>();
+    // SAFETY: the caller just mapped at least a page there.
+    unsafe { chunk.write(Chunk { kind, location, length: length as u64, used: 0, reserved: [0; 5] }) };
+    Mapped { chunk, filed }
+}

@@ -1,0 +1,241 @@
+//! Writes a thread's trace into mapped chunks, one at a time.
+
+use waylay_format::layout::{Chunk, kind};
+use waylay_format::trace::{Encoder, Loss, MAX_RECORD_LENGTH, PollTotals};
+
+use super::process::State;
+use super::section::{Buffer, Section};
+use super::store::{self, Mapped};
+use super::thread::Thread;
+use crate::Call;
+use crate::abi::flag;
+use crate::call::Cursor;
+
+const FIRST_CHUNK: usize = 16 << 10;
+const LARGEST_CHUNK: usize = 1 << 20;
+
+/// This many idle calls in a row are recorded singly. The rest are folded.
+const SINGLE_POLLS: u32 = 16;
+/// How many counters one stretch of folded polls can hold.
+const FOLDED_COUNTERS: usize = 64;
+
+pub(super) struct Tracer {
+    position: *mut u8,
+    /// Leaves room for the record that says why a trace stops.
+    limit: *mut u8,
+    encoder: Encoder,
+    chunk: Option<Mapped>,
+    /// How many idle calls have come in a row.
+    idle_calls: u32,
+    stopped: bool,
+    folded_count: usize,
+    folded: [(u32, *mut PollTotals); FOLDED_COUNTERS],
+}
+
+impl Default for Tracer {
+    fn default() -> Self {
+        Self {
+            position: std::ptr::null_mut(),
+            limit: std::ptr::null_mut(),
+            encoder: Encoder::default(),
+            chunk: None,
+            idle_calls: 0,
+            stopped: false,
+            folded_count: 0,
+            folded: [(0, std::ptr::null_mut()); _],
+        }
+    }
+}
+
+impl Thread {
+    /// Makes sure that there is a chunk, so that a call that never returns can be read as traced.
+    pub fn begin_trace(&mut self, state: &mut State) {
+        if self.tracer.chunk.is_none() && !self.tracer.stopped {
+            self.next_chunk(state, 0);
+        }
+    }
+
+    /// Records the end of `call`, which is the innermost.
+    #[inline(always)]
+    pub fn trace_exit(&mut self, call: &Call) {
+        if call.has(flag::IDLE) && call.events_length == 0 && self.stack.top().flags & flag::ENTERED == 0 {
+            let idle_calls = self.tracer.idle_calls;
+            if idle_calls >= SINGLE_POLLS {
+                self.fold(call.start, call.end);
+            } else {
+                self.trace_innermost(call.start, call.end, &[]);
+                self.tracer.idle_calls = idle_calls + 1;
+            }
+        } else {
+            self.trace_innermost(call.start, call.end, call.events());
+        }
+    }
+
+    #[inline(always)]
+    pub fn trace_innermost(&mut self, start: u64, end: u64, events: &[u8]) {
+        let depth = self.stack.depth();
+        if depth > 1 {
+            self.announce(depth - 1);
+        }
+        let frame = self.stack.top();
+        let (number, entered) = (frame.number, frame.flags & flag::ENTERED != 0);
+        self.write(events.len(), |encoder, cursor| {
+            if entered {
+                encoder.leave(cursor, end, events.len());
+            } else {
+                encoder.call(cursor, number, start, end, events.len());
+            }
+            cursor.append(events);
+        });
+        (self.tracer.idle_calls, self.tracer.folded_count) = (0, 0);
+    }
+
+    /// Records events of the innermost call, which goes on.
+    pub fn trace_events(&mut self, events: &[u8]) {
+        self.announce(self.stack.depth());
+        self.write(events.len(), |encoder, cursor| {
+            encoder.events(cursor, events.len());
+            cursor.append(events);
+        });
+        self.tracer.folded_count = 0;
+    }
+
+    /// Records the entries of the outermost `count` open calls. That waits until something ends
+    /// inside them, because most calls contain none and can take a single record.
+    #[inline(never)]
+    fn announce(&mut self, count: usize) {
+        let frames = &self.stack.frames()[..count];
+        let first =
+            frames.iter().rposition(|frame| frame.flags & flag::ENTERED != 0).map_or(0, |last| last + 1);
+        for level in first..count {
+            let frame = self.stack.frames()[level];
+            if frame.flags & flag::TRACED != 0 {
+                // A call whose meaning has much to say is announced before its clock starts.
+                let start = if frame.start == 0 { self.process.settings.ticks() } else { frame.start };
+                self.write(0, |encoder, cursor| encoder.enter(cursor, frame.number, start));
+                self.stack.frames()[level].flags |= flag::ENTERED;
+                self.tracer.folded_count = 0;
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn fold(&mut self, start: u64, end: u64) {
+        self.announce(self.stack.depth() - 1);
+        let number = self.stack.top().number;
+        let tracer = &mut self.tracer;
+        let ticks = end.saturating_sub(start);
+        if let Some(&(_, place)) =
+            tracer.folded[..tracer.folded_count].iter().find(|(folded, _)| *folded == number)
+        {
+            // SAFETY: the record is in the current chunk, and its type needs no alignment.
+            unsafe {
+                let totals = *place;
+                *place = PollTotals {
+                    start: totals.start,
+                    end,
+                    ticks: totals.ticks + ticks,
+                    calls: totals.calls + 1,
+                };
+            }
+            tracer.encoder.polled_until(end);
+        } else if self.write(0, |encoder, cursor| {
+            encoder.polls(cursor, number, PollTotals { start, end, ticks, calls: 1 })
+        }) {
+            let tracer = &mut self.tracer;
+            let slot = tracer.folded_count % FOLDED_COUNTERS;
+            tracer.folded[slot] = (number, tracer.position.cast::<PollTotals>().wrapping_sub(1));
+            tracer.folded_count = slot + 1;
+        }
+    }
+
+    /// Appends one record that has `events` bytes of events, unless the trace has stopped.
+    #[inline(always)]
+    fn write(&mut self, events: usize, record: impl FnOnce(&mut Encoder, &mut Cursor)) -> bool {
+        let bytes = MAX_RECORD_LENGTH + events;
+        if (self.tracer.position as usize + bytes) > self.tracer.limit as usize && !self.make_room(bytes) {
+            return false;
+        }
+        self.tracer.append(record);
+        true
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_room(&mut self, bytes: usize) -> bool {
+        if !self.tracer.stopped {
+            let section = Section::begin();
+            let process = self.process;
+            self.next_chunk(&mut process.lock(&section), bytes);
+        }
+        !self.tracer.stopped
+    }
+
+    fn next_chunk(&mut self, state: &mut State, bytes: usize) {
+        let settings = self.process.settings;
+        state.store.read_clocks(settings);
+        let needed = size_of::<Chunk>() + bytes + (self.stack.depth() + 2) * MAX_RECORD_LENGTH;
+        let usual = self.tracer.chunk.map_or(FIRST_CHUNK, |chunk| (chunk.length() * 2).min(LARGEST_CHUNK));
+        let page = super::memory::page_size();
+        let allowed = settings.trace_limit.saturating_sub(state.trace_bytes) as usize / page * page;
+        let length = usual.max(needed).min(allowed);
+        if length < needed {
+            let limit = settings.trace_limit;
+            let why = format_args!(
+                "it reached its limit of {limit} bytes; raise --trace-limit or WAYLAY_TRACE_LIMIT, or trace fewer functions"
+            );
+            return self.stop_trace(state, Loss::Limit, why);
+        }
+        let chunk = match state.store.filed_chunk(kind::TRACE, self.location, length) {
+            Ok(chunk) => chunk,
+            Err(error) => {
+                let why = format_args!(
+                    "its file could not grow ({}); make room, or choose another folder",
+                    store::cause(&error)
+                );
+                return self.stop_trace(state, Loss::NoSpace, why);
+            }
+        };
+        state.trace_bytes += chunk.length() as u64;
+        chunk.prefault();
+        if let Some(full) = self.tracer.chunk.replace(chunk) {
+            // SAFETY: only `folded` points into it, and that is emptied below.
+            unsafe { full.unmap() };
+        }
+        let tracer = &mut self.tracer;
+        tracer.folded_count = 0;
+        tracer.position = chunk.payload();
+        tracer.limit = chunk.payload().wrapping_add(chunk.capacity() - MAX_RECORD_LENGTH);
+        let entered = self.stack.frames().iter().filter(|frame| frame.flags & flag::ENTERED != 0);
+        tracer.append(|encoder, cursor| {
+            encoder.begin_chunk(cursor, entered.map(|frame| (frame.number, frame.start)))
+        });
+    }
+
+    fn stop_trace(&mut self, state: &mut State, cause: Loss, why: std::fmt::Arguments) {
+        state.warn(
+            Buffer::<256>::of(format_args!("the trace stops early, while counting goes on: {why}"))
+                .as_bytes(),
+        );
+        let now = self.process.settings.ticks();
+        let tracer = &mut self.tracer;
+        if tracer.chunk.is_some() {
+            tracer.append(|encoder, cursor| encoder.lost(cursor, cause, now));
+        }
+        (tracer.stopped, tracer.limit, tracer.folded_count) = (true, std::ptr::null_mut(), 0);
+    }
+}
+
+impl Tracer {
+    /// The caller has made sure of the room.
+    #[inline(always)]
+    fn append(&mut self, record: impl FnOnce(&mut Encoder, &mut Cursor)) {
+        // SAFETY: the caller checked the room against the longest that its record can be.
+        let mut cursor = unsafe { Cursor::new(self.position) };
+        record(&mut self.encoder, &mut cursor);
+        self.position = cursor.position();
+        if let Some(chunk) = self.chunk {
+            chunk.publish(self.position);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Stretches of time that are measured like calls, but begin and end in separate ones.
+
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+
+use waylay_format::definitions::FunctionKind;
+
+use crate::abi::{Bytes, SpanName, flag};
+use crate::{Call, arch};
+
+/// A stretch of a thread's time that is no single call: a construct that a runtime announces
+/// through callbacks, or a phase of the program.
+///
+/// Spans nest with wrapped calls, and have counters and trace records like them. A span that is
+/// still open when the call or span around it ends, ends there.
+#[derive(Clone, Copy, Debug)]
+pub struct Span<'a> {
+    name: SpanName,
+    text: std::marker::PhantomData<&'a str>,
+}
+
+impl<'a> Span<'a> {
+    /// A span that the report lists among the functions of `lib`.
+    pub const fn new(lib: &'a str, name: &'a str) -> Self {
+        Self::named(lib.as_bytes(), name.as_bytes(), FunctionKind::Call)
+    }
+
+    /// A span that the report lists among the regions that the program's author marked.
+    pub const fn region(name: &'a [u8]) -> Self {
+        Self::named(b"region", name, FunctionKind::Region)
+    }
+
+    pub(crate) fn instrumented(function: usize) -> Self {
+        let mut span = Self::named(b"program", b"", FunctionKind::Instrumented);
+        span.name.key = function | SPAN_KEY;
+        span
+    }
+
+    const fn named(library: &'a [u8], name: &'a [u8], kind: FunctionKind) -> Self {
+        let key = crate::runtime::hash_bytes(crate::runtime::hash_bytes(0, library), name) | SPAN_KEY;
+        let name = SpanName { key, library: Bytes::new(library), name: Bytes::new(name), kind: kind as u32 };
+        Self { name, text: std::marker::PhantomData }
+    }
+
+    /// Begins the span on this thread. `site` is a return address in the program, or null.
+    /// `describe` runs first, unless the thread is [`unobserved`](crate::unobserved).
+    pub fn enter(&self, site: *const c_void, describe: impl FnOnce(&mut Call)) {
+        let mut place = MaybeUninit::uninit();
+        let here = (&raw const place).cast();
+        let call = Call::new(&mut place, self.name.key, here);
+        // SAFETY: the name's text outlives the call.
+        unsafe { (arch::core().enter_span)(call, &self.name, site as usize) };
+        if call.has(flag::THROUGH) {
+            return;
+        }
+        describe(call);
+        call.start_clock();
+        // SAFETY: the span is open, and its counter is this thread's.
+        unsafe {
+            (*call.counter).sent += call.sent;
+            (*call.counter).received += call.received;
+            if call.events_length != 0 {
+                (arch::core().spill_events)(call);
+            }
+        }
+    }
+
+    /// Ends this thread's innermost span of this name, and says whether there was one. A span
+    /// cannot end inside a wrapped call that began after it.
+    pub fn leave(&self, describe: impl FnOnce(&mut Call)) -> bool {
+        let mut place = MaybeUninit::uninit();
+        let here = (&raw const place).cast();
+        let call = Call::new(&mut place, self.name.key, here);
+        // SAFETY: the name's text outlives the call.
+        unsafe { (arch::core().find_span)(call, &self.name) };
+        if call.has(flag::THROUGH) {
+            return false;
+        }
+        call.stop_clock();
+        describe(call);
+        // SAFETY: the core found the span open.
+        unsafe { (arch::core().leave)(call) };
+        true
+    }
+}
+
+/// Set in the key of every span.
+pub(crate) const SPAN_KEY: usize = 1 << (usize::BITS - 1);

@@ -1,0 +1,200 @@
+//! From a checked model to code: for each function its declaration, struct and exported names.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+
+use crate::model::{Block, Function};
+use crate::{types, wrapper};
+
+pub fn block(block: &Block) -> TokenStream {
+    let mut by_symbol: BTreeMap<_, Vec<&Function>> = BTreeMap::new();
+    for function in &block.functions {
+        by_symbol.entry((function.symbol.value(), function.condition())).or_default().push(function);
+    }
+    let mut code = TokenStream::new();
+    for functions in by_symbol.values() {
+        let versioned = functions.iter().any(|function| function.version.is_some());
+        code.extend(functions.iter().map(|function| self::function(block, function, !versioned)));
+        if versioned {
+            code.extend(version_switch(functions));
+        }
+    }
+    code
+}
+
+/// The name of a hidden item that belongs to `function`.
+pub fn hidden(what: &str, function: &Function) -> Ident {
+    format_ident!("__waylay_{what}_{}", function.ident.unraw(), span = Span::call_site())
+}
+
+/// The attributes that every item of a function gets.
+pub fn attributes(function: &Function) -> TokenStream {
+    let Function { conditions, lints, .. } = function;
+    quote! {
+        #(#conditions)*
+        #[allow(
+            dead_code, deprecated, missing_docs, non_camel_case_types, non_snake_case, non_upper_case_globals,
+            unused_mut, unused_unsafe, unused_variables,
+            clippy::macro_metavars_in_unsafe, clippy::missing_safety_doc, clippy::too_many_arguments,
+            clippy::undocumented_unsafe_blocks, clippy::upper_case_acronyms
+        )]
+        #(#lints)*
+    }
+}
+
+fn function(block: &Block, function: &Function, exported: bool) -> TokenStream {
+    let Function { docs, visibility, ident, symbol, always_count, .. } = function;
+    let attributes = attributes(function);
+    let declaration = hidden("declaration", function);
+    let text = declaration_text(block, function);
+    let names: Vec<_> = function.parameters.iter().map(|parameter| &parameter.ident).collect();
+    let types: Vec<_> = function.parameters.iter().map(|parameter| &parameter.ty).collect();
+    let output = function.result.as_ref().map(|ty| quote!(-> #ty));
+    let result = wrapper::result_type(function);
+
+    let (slots, body) = if function.untimed.is_some() {
+        (quote!(&[]), wrapper::untimed(function))
+    } else {
+        let offsets = [quote!(0)]
+            .into_iter()
+            .chain(names.iter().map(|name| quote!(::core::mem::offset_of!(#ident, #name) as u32)));
+        let all_types: Vec<_> =
+            [result.clone()].into_iter().chain(types.iter().map(|ty| quote!(#ty))).collect();
+        let slots = quote!({
+            #[allow(unused_imports)]
+            use ::waylay::__private::OtherClass as _;
+            &[#(::waylay::__private::Slot {
+                offset: #offsets,
+                size: ::core::mem::size_of::<#all_types>() as u32,
+                class: <::waylay::__private::Classify<#all_types>>::CLASS,
+            }),*]
+        });
+        (slots, wrapper::timed(function))
+    };
+    let hookable = function.untimed.is_none().then(|| {
+        quote! {
+            #attributes
+            unsafe impl ::waylay::tool::Function for #ident {
+                type Result = #result;
+
+                fn declaration() -> &'static ::waylay::__private::Declaration {
+                    &#declaration
+                }
+            }
+        }
+    });
+
+    let export = exported.then(|| quote!(#[unsafe(export_name = #symbol)]));
+    let first_stub = stub(function, 0);
+    let alias = function.alias.iter().map(|alias| (alias, stub(function, 1)));
+    let bindings =
+        function.bindings.iter().enumerate().map(|(index, binding)| (binding, stub(function, 2 + index)));
+    let others = alias.chain(bindings).enumerate().map(|(index, (name, stub))| {
+        let ident = format_ident!("__waylay_other{index}");
+        quote! {
+            #[unsafe(naked)]
+            #[unsafe(export_name = #name)]
+            unsafe extern "C" fn #ident() { #stub }
+        }
+    });
+    quote! {
+        #(#docs)*
+        #attributes
+        #[deny(improper_ctypes_definitions)]
+        #[unsafe(naked)]
+        #export
+        #visibility unsafe extern "C" fn #ident(#(#names: #types),*) #output { #first_stub }
+
+        #(#docs)*
+        #attributes
+        #[repr(C)]
+        #visibility struct #ident { #(pub #names: #types),* }
+
+        #hookable
+
+        #attributes
+        static #declaration: ::waylay::__private::Declaration =
+            ::waylay::__private::Declaration::new(#text, #slots, #always_count);
+
+        #body
+
+        #attributes
+        const _: () = {
+            ::waylay::__private::inventory::submit!(::waylay::__private::Registered(&#declaration));
+            #(#others)*
+        };
+    }
+}
+
+/// The layout that `Declaration` in the core reads.
+fn declaration_text(block: &Block, function: &Function) -> String {
+    let parameters: Vec<_> =
+        function.parameters.iter().map(|parameter| parameter.ident.unraw().to_string()).collect();
+    let fields = [
+        &block.library,
+        &function.name,
+        function.version.as_deref().unwrap_or_default(),
+        &block.internals,
+        &parameters.join(","),
+        &function.symbol.value(),
+        function.alias.as_deref().unwrap_or_default(),
+    ];
+    fields.into_iter().chain(function.bindings.iter().map(String::as_str)).collect::<Vec<_>>().join("\0")
+}
+
+/// The instructions of one exported name: 0 is the symbol, 1 the alias, and the rest are bindings.
+fn stub(function: &Function, position: usize) -> TokenStream {
+    let (declaration, body) = (hidden("declaration", function), hidden("body", function));
+    let variant = Literal::usize_unsuffixed(position);
+    if position >= 2 {
+        let shared = if function.result.as_ref().is_some_and(types::is_float) {
+            quote!(float_binding)
+        } else {
+            quote!(integer_binding)
+        };
+        quote!(::waylay::__shared_stub!(#declaration, #variant, ::waylay::__private::#shared))
+    } else if function.untimed.is_some() {
+        quote!(::waylay::__choosing_stub!(#declaration, #variant, #body))
+    } else {
+        quote!(::waylay::__timed_stub!(#declaration, #variant, #body))
+    }
+}
+
+/// The one exported name of declarations that differ by symbol version. It goes on to whichever the
+/// caller was linked against.
+fn version_switch(functions: &[&Function]) -> TokenStream {
+    let first = functions[0];
+    let (attributes, symbol, declaration) = (attributes(first), &first.symbol, hidden("declaration", first));
+    let versioned = functions.iter().filter(|function| function.version.is_some());
+    let (declarations, stubs): (Vec<_>, Vec<_>) =
+        versioned.map(|function| (hidden("declaration", function), &function.ident)).unzip();
+    let other = Ident::new("other", Span::mixed_site());
+    let stack = Ident::new("stack", Span::mixed_site());
+    let otherwise = match functions.iter().find(|function| function.version.is_none()) {
+        Some(Function { ident, .. }) => quote!(#ident as *const () as usize),
+        None => quote!(#other),
+    };
+    quote! {
+        #attributes
+        const _: () = {
+            unsafe extern "C" fn __waylay_choose(_: usize, #stack: *const usize, _: usize, _: usize) -> usize {
+                #(
+                    let #other = unsafe { ::waylay::__private::other_version(&#declarations, #stack) };
+                    if #other == 0 {
+                        return #stubs as *const () as usize;
+                    }
+                )*
+                #otherwise
+            }
+
+            #[unsafe(naked)]
+            #[unsafe(export_name = #symbol)]
+            unsafe extern "C" fn __waylay_switch() {
+                ::waylay::__choosing_stub!(#declaration, 0, __waylay_choose)
+            }
+        };
+    }
+}

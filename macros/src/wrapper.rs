@@ -1,0 +1,136 @@
+//! The function that an exported name jumps to, which measures the call and makes it.
+
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::Expr;
+use syn::spanned::Spanned;
+
+use crate::expand::{attributes, hidden};
+use crate::model::Function;
+
+pub fn result_type(function: &Function) -> TokenStream {
+    function.result.as_ref().map_or(quote!(()), ToTokens::to_token_stream)
+}
+
+/// A local of ours, which no argument's name can clash with.
+fn local(name: &str) -> Ident {
+    Ident::new(&format!("__waylay_{name}"), Span::mixed_site())
+}
+
+/// `name` as `expression` wrote it, so that it resolves there even from inside another macro.
+fn as_written(name: &str, expression: &Expr, function: &Function) -> Option<Ident> {
+    fn find(name: &str, tokens: TokenStream) -> Option<Ident> {
+        tokens.into_iter().find_map(|token| match token {
+            TokenTree::Ident(ident) if ident == name => Some(ident),
+            TokenTree::Group(group) => find(name, group.stream()),
+            _ => None,
+        })
+    }
+    find(name, expression.to_token_stream()).filter(|_| !function.has_parameter(name))
+}
+
+pub fn timed(function: &Function) -> TokenStream {
+    let (attributes, body, ident) = (attributes(function), hidden("body", function), &function.ident);
+    let names: Vec<_> = function.parameters.iter().map(|parameter| &parameter.ident).collect();
+    let types: Vec<_> = function.parameters.iter().map(|parameter| &parameter.ty).collect();
+    let output = result_type(function);
+    let [place, entered, unmeasured, arguments, result, meaning, call] =
+        ["place", "entered", "unmeasured", "arguments", "result", "meaning", "call"].map(local);
+    let real = |address: TokenStream| quote!(::core::mem::transmute::<usize, unsafe extern "C-unwind" fn(#(#types),*) -> #output>(#address)(#(#names),*));
+    let (unmeasured_call, measured_call) = (real(quote!(#unmeasured.real())), real(quote!(#entered.real())));
+
+    let fallback = function
+        .fallback
+        .as_ref()
+        .map(|value| quote!(Err(#unmeasured) if #unmeasured.is_absent() => return #value,));
+    let peer = function
+        .peer
+        .as_ref()
+        .map(|peer| quote_spanned!(peer.span()=> ::waylay::__private::set_peer(#entered.call(), #peer);));
+    let bytes = [("sent", &function.sent), ("received", &function.received)].into_iter().filter_map(
+        |(method, count)| {
+            let count = count.as_ref()?;
+            let method = Ident::new(method, Span::call_site());
+            let binding = as_written("result", count, function)
+                .map(|name| quote!(let #name = #result.assume_init_read();));
+            let count = quote_spanned!(count.span()=> ::waylay::__private::byte_count(#count));
+            Some(quote!({ #binding #entered.call().#method(#count); }))
+        },
+    );
+    let mut measure = quote! {
+        #entered.start();
+        #result.write(#measured_call);
+        #entered.stop();
+    };
+    if let Some(means) = &function.means {
+        let call = as_written("call", means, function).unwrap_or(call);
+        let finish = quote_spanned!(means.span()=> ::waylay::Meaning::finish(#meaning, #entered.call(), #result.assume_init_ref()));
+        // A `match` keeps the expression's temporaries alive until the call is over.
+        measure = quote! {
+            let #call: &mut ::waylay::Call = #entered.call();
+            match #means {
+                #meaning => {
+                    #measure
+                    #finish;
+                }
+            }
+        };
+    }
+
+    quote! {
+        #attributes
+        #[allow(improper_ctypes_definitions, unused_parens, clippy::let_unit_value, clippy::match_single_binding, clippy::unit_arg, clippy::unused_unit)]
+        unsafe extern "C-unwind" fn #body(#(mut #names: #types),*) -> #output {
+            unsafe {
+                let mut #place = ::core::mem::MaybeUninit::uninit();
+                let mut #arguments = ::core::mem::MaybeUninit::<#ident>::uninit();
+                let mut #result = ::core::mem::MaybeUninit::<#output>::uninit();
+                let mut #entered = match ::waylay::__private::enter(&mut #place) {
+                    Ok(#entered) => #entered,
+                    #fallback
+                    Err(#unmeasured) => return #unmeasured_call,
+                };
+                if #entered.is_hooked() {
+                    #arguments.write(#ident { #(#names),* });
+                    if #entered.run_hooks(#arguments.as_mut_ptr().cast(), #result.as_mut_ptr().cast()) {
+                        ::core::mem::forget(#entered);
+                        return #result.assume_init();
+                    }
+                    #ident { #(#names),* } = #arguments.assume_init_read();
+                }
+                #peer
+                #measure
+                #(#bytes)*
+                #entered.leave();
+                #result.assume_init()
+            }
+        }
+    }
+}
+
+/// The function that tells the trampoline where an untimed call goes on to.
+pub fn untimed(function: &Function) -> TokenStream {
+    let (attributes, body) = (attributes(function), hidden("body", function));
+    let [entry, stack, real] = ["entry", "stack", "real"].map(local);
+    let has_fallback = function.fallback.is_some();
+    let fallback = function.fallback.as_ref().map(|value| {
+        let output = result_type(function);
+        quote! {
+            extern "C" fn __waylay_fallback() -> #output {
+                unsafe { #value }
+            }
+            if #real == 0 {
+                return __waylay_fallback as *const () as usize;
+            }
+        }
+    });
+    quote! {
+        #attributes
+        #[allow(clippy::let_and_return, clippy::unused_unit)]
+        unsafe extern "C" fn #body(#entry: usize, #stack: *const usize, _: usize, _: usize) -> usize {
+            let #real = unsafe { ::waylay::__private::count_untimed(#entry, #stack, #has_fallback) };
+            #fallback
+            #real
+        }
+    }
+}
