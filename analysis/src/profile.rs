@@ -2,6 +2,7 @@
 
 mod metrics;
 mod open_calls;
+mod recursion;
 mod totals;
 
 use std::collections::{BTreeMap, HashMap};
@@ -45,6 +46,9 @@ pub struct Entry {
     pub site: Site,
     /// The sums over all threads.
     pub totals: Totals,
+    /// Its part of the function's time: less than that of `totals` where an outer call of the same
+    /// function holds the time already.
+    pub seconds_once: f64,
 }
 
 impl Entry {
@@ -56,12 +60,6 @@ impl Entry {
     /// The innermost region around the calls.
     pub fn region(&self) -> Option<&Function> {
         self.path.iter().rfind(|function| function.is_region())
-    }
-
-    /// Its part of the function's time. An outer call of the same function already holds the time of
-    /// recursive ones.
-    pub fn seconds_once(&self) -> f64 {
-        if self.path.contains(&self.function) { 0.0 } else { self.totals.seconds }
     }
 }
 
@@ -128,11 +126,14 @@ impl<'run> Profile<'run> {
             function: names.function(function),
             path: names.path(context),
             site: symbols.site(process, site),
+            seconds_once: totals.seconds,
             totals,
         });
+        let mut entries: Vec<_> = entries.collect();
+        recursion::discount(&mut entries);
         Self {
             process,
-            entries: entries.collect(),
+            entries,
             open_calls: open_calls::of(&mut names),
             metrics: metrics::of(process, symbols),
             threads: locations.iter().filter(|location| location.stack.kind == location_kind::THREAD).count(),
@@ -144,7 +145,7 @@ impl<'run> Profile<'run> {
         let mut functions: BTreeMap<_, (Totals, BTreeMap<_, Totals>)> = BTreeMap::new();
         for entry in &self.entries {
             let (totals, sites) = functions.entry(&entry.function).or_default();
-            totals.add_as(&entry.totals, entry.seconds_once());
+            totals.add_as(&entry.totals, entry.seconds_once);
             sites.entry((&entry.site, entry.inside(), entry.region())).or_default().add(&entry.totals);
         }
         let functions = functions.into_iter().map(|(function, (totals, sites))| {

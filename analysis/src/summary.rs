@@ -125,7 +125,7 @@ impl<'a> Group<'a> {
 
     /// Each function and region, wherever it was called.
     pub fn functions(&self) -> BTreeMap<&Function, Row> {
-        self.tally(|entry| Some((&entry.function, entry.seconds_once())))
+        self.tally(|entry| Some((&entry.function, entry.seconds_once)))
     }
 
     /// The tree of library functions, or of regions. A key is the path from a root to a node.
@@ -135,7 +135,7 @@ impl<'a> Group<'a> {
             (entry.function.is_region() == regions).then(|| {
                 let outer = entry.path.iter().take_while(|outer| **outer != entry.function);
                 let outer = outer.filter(|outer| outer.is_region() == regions);
-                (outer.chain([&entry.function]).collect::<Vec<_>>(), entry.seconds_once())
+                (outer.chain([&entry.function]).collect::<Vec<_>>(), entry.seconds_once)
             })
         });
         // A call that never returned has no entry, though those inside it do.
@@ -150,7 +150,7 @@ impl<'a> Group<'a> {
     /// Each site of each library function.
     pub fn sites(&self) -> BTreeMap<(&Function, &Site), Row> {
         self.tally(|entry| {
-            (!entry.function.is_region()).then(|| ((&entry.function, &entry.site), entry.seconds_once()))
+            (!entry.function.is_region()).then_some(((&entry.function, &entry.site), entry.seconds_once))
         })
     }
 

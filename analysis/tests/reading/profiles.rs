@@ -42,6 +42,24 @@ fn nested_and_recursive_time_is_counted_once() {
 }
 
 #[test]
+fn mutual_recursion_is_counted_once_too() {
+    // `a` (10 s) calls `b` (9 s), which calls `a` (8 s), which calls `b` (7 s).
+    let run = run_of([process(1, 0, 10 * SECOND, |file| {
+        let [a, b] = ["a", "b"].map(|name| file.function("lib", name));
+        let in_a = file.context(0, a);
+        let in_b = file.context(in_a, b);
+        file.count(0, a, 1, 10 * SECOND).children = 9 * SECOND;
+        file.count(in_a, b, 2, 16 * SECOND).children = 8 * SECOND;
+        file.count(in_b, a, 1, 8 * SECOND).children = 7 * SECOND;
+    })]);
+    let profile = Profile::of(&run.processes[0], &Symbols::of(&run));
+    let functions = profile.functions();
+    let seconds: Vec<_> =
+        functions.iter().map(|it| (&*it.function.name, it.totals.seconds.round())).collect();
+    assert_eq!(seconds, [("a", 10.0), ("b", 9.0)]);
+}
+
+#[test]
 fn an_open_calls_peer_is_a_world_rank_of_the_latest_communicator() {
     let run = run_of([process(1, 0, 5 * SECOND, |file| {
         let receive = file.function("libmpi", "receive");
