@@ -1,0 +1,49 @@
+//! waylay's wrappers for the C interface of MPI 4.1 and 5.0, and for its Fortran bindings.
+//!
+//! One build serves Open MPI, the MPICH family and the standard ABI, and links none of them.
+//! Built as a `cdylib`, it is the MPI profiler. A tool that depends on it can hook any function by
+//! the struct of that name, such as [`struct@MPI_Send`], and read its arguments under every ABI:
+//!
+//! ```no_run
+//! use waylay_mpi::{MPI_Send, Peer};
+//!
+//! /// The world rank that a send goes to, and its bytes.
+//! fn describe(send: &MPI_Send) -> Option<(u32, u64)> {
+//!     let Peer::Rank(_) = Peer::new(send.dest) else { return None };
+//!     let bytes = u64::try_from(send.count).ok()? * send.datatype.size()?;
+//!     Some((send.comm.world_rank_of(send.dest)?, bytes))
+//! }
+//! ```
+//!
+//! These accessors ask the MPI library, so the standard's rules hold for them: use a handle only
+//! while it is valid, on a thread that may call MPI, and not where the standard calls the
+//! argument insignificant. They give `None` for a null handle and under an unknown MPI.
+
+#[macro_use]
+mod declare;
+
+mod abi;
+mod chapters;
+mod handles;
+mod library;
+mod meanings;
+mod ranks;
+mod sizes;
+mod state;
+mod status;
+
+pub use chapters::*;
+pub use handles::{Comm, Datatype, Errhandler, File, Group, Info, Message, Op, Request, Session, Win};
+pub use ranks::{Peer, is_any_tag};
+pub use sizes::is_in_place;
+pub use status::{Envelope, Status};
+
+/// `MPI_Aint`.
+pub type Aint = isize;
+/// `MPI_Count`.
+pub type Count = i64;
+/// `MPI_Offset`.
+pub type Offset = i64;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,285 @@
+//! Starting, completing, cancelling and freeing requests.
+
+use std::ffi::c_int;
+use std::mem::MaybeUninit;
+
+use waylay::{Call, Meaning};
+
+use super::pending::{self, End, PENDING};
+use super::{after, found, on_success};
+use crate::abi::{self, Abi, SUCCESS};
+use crate::handles::Request;
+use crate::library;
+use crate::state::requests::Wanted;
+use crate::status::{Filled, OwnStatus, Status};
+
+/// The most requests of a call that need no allocation.
+const ON_STACK: usize = 64;
+
+/// Which of its requests a call completes, with the arguments that tell. A null flag means that it waits.
+#[derive(Clone, Copy)]
+pub(crate) enum Which {
+    One { flag: *const c_int },
+    Any { index: *const c_int, flag: *const c_int },
+    All { flag: *const c_int },
+    Some { outcount: *const c_int, indices: *const c_int },
+}
+
+/// Room for a copy of a call's handles, which the library overwrites, and for ignored statuses.
+pub(crate) struct Space {
+    keys: MaybeUninit<[usize; ON_STACK]>,
+    statuses: MaybeUninit<[OwnStatus; ON_STACK]>,
+    heap: Option<(Vec<usize>, Vec<OwnStatus>)>,
+}
+
+impl Space {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self { keys: MaybeUninit::uninit(), statuses: MaybeUninit::uninit(), heap: None }
+    }
+
+    #[inline(always)]
+    fn reserve(&mut self, requests: usize, statuses: usize) -> (*mut usize, *mut Status) {
+        if requests <= ON_STACK {
+            (self.keys.as_mut_ptr().cast(), self.statuses.as_mut_ptr().cast())
+        } else {
+            self.allocate(requests, statuses)
+        }
+    }
+
+    #[cold]
+    fn allocate(&mut self, requests: usize, statuses: usize) -> (*mut usize, *mut Status) {
+        let heap = waylay::unobserved(|| (Vec::with_capacity(requests), Vec::with_capacity(statuses)));
+        let (keys, statuses) = self.heap.insert(heap);
+        (keys.as_mut_ptr(), statuses.as_mut_ptr().cast())
+    }
+}
+
+impl Drop for Space {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.heap.is_some() {
+            waylay::unobserved(|| self.heap = None);
+        }
+    }
+}
+
+/// The requests of a call, as they were before it.
+#[derive(Clone, Copy)]
+struct Requests {
+    count: usize,
+    array: *const Request,
+    keys: *const usize,
+    before: u64,
+    statuses: *const Status,
+}
+
+impl Requests {
+    #[inline(always)]
+    unsafe fn note(
+        count: c_int,
+        array: *const Request,
+        which: Which,
+        statuses: &mut *mut Status,
+        space: &mut Space,
+    ) -> Self {
+        let mut noted =
+            Self { count: 0, array, keys: std::ptr::null(), before: pending::now(), statuses: *statuses };
+        let Some(abi) = abi::loaded().filter(|_| count > 0 && !array.is_null()) else { return noted };
+        noted.count = count as usize;
+        let is_ignored = statuses.addr() == abi.status_ignore;
+        let has_many = matches!(which, Which::All { .. } | Which::Some { .. });
+        let (keys, own) = space.reserve(noted.count, if is_ignored && has_many { noted.count } else { 1 });
+        for index in 0..noted.count {
+            // SAFETY: the array has `count` handles, and there is room for as many keys.
+            unsafe { keys.add(index).write(Request::load(abi, array, index).0) };
+        }
+        if is_ignored {
+            *statuses = own;
+        }
+        Self { keys, statuses: *statuses, ..noted }
+    }
+
+    #[inline(always)]
+    fn wanted(&self, abi: &Abi, index: usize) -> Wanted {
+        assert!(index < self.count);
+        // SAFETY: `note` wrote that many keys.
+        let key = unsafe { *self.keys.add(index) };
+        pending::wanted(key, self.array.addr() + index * abi.handle_size(), self.before)
+    }
+
+    /// Books the request at `index`, whose status is at `position`.
+    #[inline(always)]
+    unsafe fn settle(&self, call: &mut Call, abi: &'static Abi, index: usize, position: usize, end: End) {
+        // `MPI_UNDEFINED` is out of range too.
+        if index < self.count {
+            PENDING.with(
+                #[inline(always)]
+                |table| {
+                    if let Some(slot) = table.find(self.wanted(abi, index)) {
+                        // SAFETY: the request has ended, so the library has set its status.
+                        let status = unsafe { Filled::at(abi, self.statuses, position) };
+                        pending::settle(call, table, slot, status, end);
+                    }
+                },
+            );
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn succeeded(&self, call: &mut Call, abi: &'static Abi, which: Which) {
+        // SAFETY: the library has set these results.
+        unsafe {
+            let (done, indices) = match which {
+                Which::One { flag } | Which::All { flag } if found(flag) => (self.count, std::ptr::null()),
+                Which::Any { index, flag } if found(flag) => (1, index),
+                Which::Some { outcount, indices } if *outcount != 0 => ((*outcount).max(0) as usize, indices),
+                _ => return call.idle(),
+            };
+            for position in 0..done {
+                let index = if indices.is_null() { position } else { *indices.add(position) as usize };
+                self.settle(call, abi, index, position, End::Done);
+            }
+        }
+    }
+
+    #[cold]
+    unsafe fn failed(&self, call: &mut Call, abi: &'static Abi, which: Which, result: c_int) {
+        let in_statuses = library::error_class(result) == Some(abi.err_in_status);
+        // SAFETY: with that error the library has set the results and each status's own error.
+        // Otherwise only the handles are read, and the status of a truncated message.
+        unsafe {
+            let is_freed = |index| Request::load(abi, self.array, index).0 != self.wanted(abi, index).key;
+            let (done, indices) = match which {
+                Which::All { .. } if in_statuses => (self.count, std::ptr::null()),
+                Which::Some { outcount, indices } if in_statuses => ((*outcount).max(0) as usize, indices),
+                _ => {
+                    let is_single = matches!(which, Which::One { .. } | Which::Any { .. });
+                    let end = if is_single { ending(abi, result) } else { End::Failed };
+                    // A persistent request keeps its handle, so the result must name it.
+                    let named = match which {
+                        Which::One { .. } if end == End::Truncated => Some(0),
+                        Which::Any { index, .. } if end == End::Truncated => Some(*index as usize),
+                        _ => None,
+                    };
+                    for index in (0..self.count).filter(|&index| named == Some(index) || is_freed(index)) {
+                        self.settle(call, abi, index, 0, end);
+                    }
+                    return;
+                }
+            };
+            for position in 0..done {
+                let index = if indices.is_null() { position } else { *indices.add(position) as usize };
+                let error = Filled::at(abi, self.statuses, position).error();
+                if error != abi.err_pending {
+                    self.settle(call, abi, index, position, ending(abi, error));
+                }
+            }
+        }
+    }
+}
+
+/// How an operation ended that has this error code.
+#[inline(always)]
+pub(super) fn ending(abi: &Abi, code: c_int) -> End {
+    match code {
+        SUCCESS => End::Done,
+        _ if library::error_class(code) == Some(abi.err_truncate) => End::Truncated,
+        _ => End::Failed,
+    }
+}
+
+/// A call that completes some of its requests.
+#[inline(always)]
+pub(crate) unsafe fn of(
+    count: c_int,
+    array: *const Request,
+    which: Which,
+    statuses: &mut *mut Status,
+    space: &mut Space,
+) -> impl Meaning<c_int> + use<> {
+    // SAFETY: the caller's promise.
+    let requests = unsafe { Requests::note(count, array, which, statuses, space) };
+    // SAFETY: the call has returned, and the space outlives it.
+    after(move |call, abi, result| unsafe {
+        match result {
+            SUCCESS => requests.succeeded(call, abi, which),
+            _ => requests.failed(call, abi, which, result),
+        }
+    })
+}
+
+/// `MPI_Wait`, the one completing call that is known to wait for one particular peer.
+#[inline(always)]
+pub(crate) unsafe fn wait(
+    call: &mut Call,
+    request: *const Request,
+    status: &mut *mut Status,
+    space: &mut Space,
+) -> impl Meaning<c_int> + use<> {
+    // SAFETY: the caller's promise.
+    let wanted = unsafe { single(request) };
+    PENDING.with(|table| {
+        if let Some(letter) = table.find(wanted).and_then(|slot| table.get(slot).work.letter()) {
+            call.peer(letter.peer, letter.tag, letter.handle);
+        }
+    });
+    // SAFETY: the caller's promise.
+    unsafe { of(1, request, Which::One { flag: std::ptr::null() }, status, space) }
+}
+
+#[inline(always)]
+unsafe fn single(request: *const Request) -> Wanted {
+    // SAFETY: the caller's promise.
+    let key = unsafe { Request::read(request) }.map_or(0, |handle| handle.0);
+    pending::wanted(key, request.addr(), pending::now())
+}
+
+/// `MPI_Start` and `MPI_Startall`. Open MPI gives a request a new handle if it still needs the old one.
+#[inline(always)]
+pub(crate) unsafe fn start(
+    count: c_int,
+    array: *const Request,
+    space: &mut Space,
+) -> impl Meaning<c_int> + use<> {
+    let which = Which::One { flag: std::ptr::null() };
+    // SAFETY: the caller's promise.
+    let requests = unsafe { Requests::note(count, array, which, &mut std::ptr::null_mut(), space) };
+    on_success(move |call, abi| {
+        PENDING.with(|table| {
+            for index in 0..requests.count {
+                let wanted = requests.wanted(abi, index);
+                let Some(slot) = table.find(wanted) else { continue };
+                table.get(slot).start(call);
+                // SAFETY: the array has `count` handles.
+                let key = unsafe { Request::load(abi, array, index) }.0;
+                if key != wanted.key {
+                    table.move_to(slot, key, wanted.address, pending::next_serial());
+                }
+            }
+        });
+    })
+}
+
+/// The request is marked beforehand, since another thread may complete it before this call returns.
+pub(crate) unsafe fn cancel(request: *const Request) {
+    // SAFETY: the caller's promise.
+    let wanted = unsafe { single(request) };
+    PENDING.with(|table| table.find(wanted).map(|slot| table.get(slot).cancelling = true));
+}
+
+/// `MPI_Request_free`. An active operation goes on, so what it sends is booked here.
+pub(crate) unsafe fn release(request: *const Request) -> impl Meaning<c_int> {
+    // SAFETY: the caller's promise.
+    let wanted = unsafe { single(request) };
+    on_success(move |call, _| {
+        PENDING.with(|table| {
+            if let Some(slot) = table.find(wanted) {
+                if table.get(slot).active {
+                    table.get(slot).book_known_bytes(call, true);
+                }
+                table.remove(slot);
+            }
+        });
+    })
+}

@@ -1,0 +1,156 @@
+//! File I/O. Written bytes count as sent, and read bytes as received.
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_char, c_int};
+
+use waylay::events::{self, FileAction};
+use waylay::{Call, Meaning, record};
+
+use super::collectives::announce;
+use super::messages::posted;
+use super::pending::{self, End, PENDING, Work};
+use super::{Data, Form, after, on_success};
+use crate::abi::{Abi, SUCCESS};
+use crate::handles::{Comm, File, Request};
+use crate::state::{Shared, communicators};
+use crate::status::{Filled, OwnStatus, Status};
+
+static FILES: Shared<BTreeMap<usize, u32>> = Shared::new(BTreeMap::new());
+
+fn id(file: File) -> u32 {
+    FILES.with(|files| files.get(&file.0).copied().unwrap_or(0))
+}
+
+fn collective(file: u32, kind: FileAction) -> events::FileOperation {
+    events::FileOperation { file, kind, collective: true, ..Default::default() }
+}
+
+pub(crate) unsafe fn open(
+    call: &mut Call,
+    comm: Comm,
+    name: *const c_char,
+    mode: c_int,
+    file: *mut File,
+) -> impl Meaning<c_int> + use<> {
+    announce(call, comm);
+    on_success(move |call, abi| {
+        // SAFETY: the library has accepted the name, and written the handle.
+        let (name, file) = unsafe { (CStr::from_ptr(name), File::load(abi, file, 0)) };
+        waylay::unobserved(|| {
+            let id = record::file(record::File {
+                communicator: communicators::id(abi, comm),
+                path: name.to_string_lossy().into_owned(),
+                readable: mode & abi.mode_wronly == 0,
+                writable: mode & abi.mode_rdonly == 0,
+                ..Default::default()
+            });
+            FILES.with(|files| files.insert(file.0, id));
+        });
+        call.event(collective(id(file), FileAction::Open));
+    })
+}
+
+pub(crate) unsafe fn close(file: *mut File) -> impl Meaning<c_int> {
+    // SAFETY: the caller's promise.
+    let file = unsafe { File::read(file) }.unwrap_or(File(0));
+    let closing = id(file);
+    on_success(move |call, _| {
+        // Another thread may already have got the handle again.
+        if id(file) == closing {
+            waylay::unobserved(|| FILES.with(|files| files.remove(&file.0)));
+        }
+        call.event(collective(closing, FileAction::Close));
+    })
+}
+
+/// A collective call that moves no data.
+pub(crate) fn together(file: File, kind: FileAction) -> impl Meaning<c_int> {
+    on_success(move |call, _| call.event(collective(id(file), kind)))
+}
+
+/// Who takes part in a data access.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Who {
+    One,
+    All,
+}
+
+/// The arguments of a data access.
+#[derive(Clone, Copy)]
+pub(crate) struct Transfer {
+    file: File,
+    kind: FileAction,
+    who: Who,
+    data: Data,
+}
+
+pub(crate) fn transfer(file: File, kind: FileAction, who: Who, data: Data) -> Transfer {
+    Transfer { file, kind, who, data }
+}
+
+pub(super) fn book(call: &mut Call, kind: FileAction, bytes: u64) {
+    if kind == FileAction::Write { call.sent(bytes) } else { call.received(bytes) }
+}
+
+impl Transfer {
+    #[inline(never)]
+    fn event(self, abi: &Abi) -> events::FileOperation {
+        let Self { file, kind, who, data } = self;
+        let (file, bytes, collective) = (id(file), data.bytes(abi), who == Who::All);
+        events::FileOperation { file, kind, bytes, collective, buffer: data.buffer, ..Default::default() }
+    }
+
+    /// A read can end early, so the status gives the bytes. Libraries may leave it unset for none.
+    pub unsafe fn now(self, status: &mut *mut Status, own: &mut OwnStatus) -> impl Meaning<c_int> + use<> {
+        let status = own.stand_in(status);
+        on_success(move |call, abi| {
+            let mut event = self.event(abi);
+            if event.bytes > 0 {
+                // SAFETY: the call succeeded.
+                event.bytes = event.bytes.min(unsafe { Filled::at(abi, status, 0) }.bytes());
+            }
+            book(call, self.kind, event.bytes);
+            call.event(event);
+        })
+    }
+
+    pub unsafe fn post(self, request: *mut Request) -> impl Meaning<c_int> {
+        // SAFETY: the call succeeded.
+        on_success(move |call, abi| unsafe {
+            posted(call, abi, Form::Immediate(request), Work::File(self.event(abi)));
+        })
+    }
+
+    /// A file has at most one split collective under way, so its handle serves as the request.
+    pub fn begin(self) -> impl Meaning<c_int> {
+        on_success(move |call, abi| self.began(call, abi))
+    }
+
+    #[inline(never)]
+    fn began(self, call: &mut Call, abi: &Abi) {
+        pending::keep(call, self.file.0, 0, false, Work::File(self.event(abi)));
+    }
+}
+
+/// The end of a split collective.
+pub(crate) unsafe fn end(
+    file: File,
+    status: &mut *mut Status,
+    own: &mut OwnStatus,
+) -> impl Meaning<c_int> + use<> {
+    let status = own.stand_in(status);
+    after(move |call, abi, result| {
+        // SAFETY: the status is read only after a success.
+        let status = unsafe { Filled::at(abi, status, 0) };
+        ended(call, file, status, if result == SUCCESS { End::Done } else { End::Failed });
+    })
+}
+
+#[inline(never)]
+fn ended(call: &mut Call, file: File, status: Filled, end: End) {
+    PENDING.with(|table| {
+        if let Some(slot) = table.find(pending::wanted(file.0, 0, pending::now())) {
+            pending::settle(call, table, slot, status, end);
+        }
+    });
+}

@@ -1,0 +1,324 @@
+//! Operations that one call starts and another completes.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use waylay::Call;
+use waylay::events::{self, SendMode};
+
+use super::Form;
+use crate::abi::Abi;
+use crate::handles::Request;
+use crate::state::requests::{Slot, Table, Wanted};
+use crate::state::{Shared, is_concurrent};
+use crate::status::Filled;
+
+/// One side of a message, in the terms of the trace.
+#[derive(Clone, Copy)]
+pub(super) struct Letter {
+    pub handle: u64,
+    pub communicator: u32,
+    pub peer: i32,
+    pub tag: i32,
+    pub buffer: u64,
+}
+
+impl Letter {
+    #[inline(always)]
+    pub fn sent(&self, call: &mut Call, mode: SendMode, bytes: u64, request: u64) {
+        let Self { communicator, peer, tag, buffer, .. } = *self;
+        call.event(events::Send {
+            communicator,
+            peer,
+            tag,
+            bytes,
+            request,
+            buffer,
+            mode,
+            ..Default::default()
+        });
+    }
+
+    #[inline(always)]
+    fn posted(&self, call: &mut Call, request: u64) {
+        let Self { communicator, peer, tag, buffer, .. } = *self;
+        call.event(events::ReceivePosted { communicator, peer, tag, request, buffer, ..Default::default() });
+    }
+
+    #[inline(always)]
+    pub fn received(&self, call: &mut Call, bytes: u64, request: u64) {
+        let Self { communicator, peer, tag, buffer, .. } = *self;
+        call.received(bytes);
+        call.event(events::Received {
+            communicator,
+            peer,
+            tag,
+            bytes,
+            request,
+            buffer,
+            ..Default::default()
+        });
+    }
+}
+
+/// What a request does.
+#[derive(Clone, Default)]
+pub(super) enum Work {
+    /// It moves no data. It is kept all the same, since it may share its handle with a send.
+    #[default]
+    Nothing,
+    Send(Letter, SendMode, u64),
+    Receive(Letter),
+    /// A receive whose size is known beforehand, and whose status libraries leave unset.
+    Partitioned(Letter, u64),
+    /// A receive of a message that a probe has taken, which fixed its place in the order.
+    Matched(Letter),
+    /// The send with its bytes, and the receive with those to assume if the status is not to be
+    /// trusted. A side with no peer is absent.
+    Exchange(Option<(Letter, u64)>, Option<(Letter, Option<u64>)>),
+    Collective(events::Collective),
+    Access(events::Access),
+    File(events::FileOperation),
+}
+
+impl Work {
+    /// The message, if it is a single one.
+    #[inline(always)]
+    pub fn letter(&self) -> Option<&Letter> {
+        match self {
+            Self::Send(it, ..) | Self::Receive(it) | Self::Partitioned(it, _) | Self::Matched(it) => Some(it),
+            _ => None,
+        }
+    }
+}
+
+/// How an operation ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum End {
+    Done,
+    /// A message was matched, but did not fit.
+    Truncated,
+    Failed,
+}
+
+#[derive(Default)]
+pub(super) struct Pending {
+    /// Its request in the trace. An exchange has the next number too.
+    id: u64,
+    pub persistent: bool,
+    pub active: bool,
+    /// Whether the trace has its start.
+    traced: bool,
+    pub cancelling: bool,
+    pub work: Work,
+}
+
+pub(super) static PENDING: Shared<Table<Pending>> = Shared::new(Table::new());
+
+/// The serial number of the next entry. Only those who have the table write it.
+static SERIAL: AtomicU64 = AtomicU64::new(0);
+
+/// Marks the keys of messages, which in MPICH look like those of requests.
+pub(super) const MESSAGE: usize = 1 << (usize::BITS - 1);
+
+/// What tells the requests that exist now from those made later, to be read before the real call.
+#[inline(always)]
+pub(super) fn now() -> u64 {
+    SERIAL.load(Relaxed)
+}
+
+#[inline(always)]
+pub(super) fn next_serial() -> u64 {
+    let serial = now();
+    SERIAL.store(serial + 1, Relaxed);
+    serial
+}
+
+/// Under threads, an older entry may be one that another thread has completed but not yet removed.
+#[inline(always)]
+pub(super) fn wanted(key: usize, address: usize, before: u64) -> Wanted {
+    Wanted { key, address, before, newest: is_concurrent() }
+}
+
+/// Remembers an operation under a key, and starts it unless it is persistent. Gives its request in the trace.
+#[inline(always)]
+pub(super) fn keep(call: &mut Call, key: usize, address: usize, persistent: bool, work: Work) -> u64 {
+    PENDING.with(
+        #[inline(always)]
+        |table| {
+            let serial = next_serial();
+            let (slot, pending) = table.insert(key, address, serial);
+            // Small numbers keep the trace small. Under threads none is reused, because a call that
+            // began before another ended could get the number that the other gave up.
+            pending.id = 2 * if is_concurrent() { serial } else { slot.number() } + 1;
+            pending.persistent = persistent;
+            pending.work = work;
+            if persistent {
+                pending.active = false;
+            } else {
+                pending.start(call);
+            }
+            pending.id
+        },
+    )
+}
+
+/// Remembers the operation of a call that has written a request.
+#[inline(always)]
+pub(super) unsafe fn post(call: &mut Call, abi: &Abi, form: Form, work: Work) {
+    if let Form::Immediate(request) | Form::Persistent(request) = form {
+        // SAFETY: the library has just written the handle.
+        let key = unsafe { Request::load(abi, request, 0) }.0;
+        keep(call, key, request.addr(), matches!(form, Form::Persistent(_)), work);
+    }
+}
+
+/// Books an operation that has ended, and forgets it unless it can start again.
+#[inline(always)]
+pub(super) fn settle(call: &mut Call, table: &mut Table<Pending>, slot: Slot, status: Filled, end: End) {
+    let pending = table.get(slot);
+    if pending.active {
+        pending.complete(call, status, end);
+    }
+    if !pending.persistent {
+        table.remove(slot);
+    }
+}
+
+impl Pending {
+    #[inline(always)]
+    pub fn start(&mut self, call: &mut Call) {
+        (self.active, self.cancelling, self.traced) = (true, false, call.is_tracing());
+        match &self.work {
+            Work::Nothing | Work::Matched(_) => {}
+            Work::Send(letter, mode, bytes) => {
+                call.message(*bytes);
+                letter.sent(call, *mode, *bytes, self.id);
+            }
+            Work::Receive(letter) | Work::Partitioned(letter, _) => letter.posted(call, self.id),
+            _ => self.start_other(call),
+        }
+    }
+
+    #[inline(never)]
+    fn start_other(&mut self, call: &mut Call) {
+        let request = self.id;
+        match &mut self.work {
+            Work::Exchange(send, receive) => {
+                if let Some((letter, bytes)) = send {
+                    call.message(*bytes);
+                    letter.sent(call, SendMode::Standard, *bytes, request + 1);
+                }
+                if let Some((letter, _)) = receive {
+                    letter.posted(call, request);
+                }
+            }
+            Work::Collective(event) => {
+                event.repetition += u64::from(self.persistent);
+                call.event(events::Collective { request, ..*event });
+            }
+            Work::Access(event) => call.event(events::Access { request, ..*event }),
+            Work::File(event) => call.event(events::FileOperation { request, ..*event }),
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn complete(&mut self, call: &mut Call, status: Filled, end: End) {
+        self.active = false;
+        match &self.work {
+            Work::Send(_, _, bytes) if end == End::Done && !self.cancelling => {
+                call.sent(*bytes);
+                self.completed(call, self.id, false);
+            }
+            Work::Receive(letter) if end == End::Done && !self.cancelling => {
+                self.arrived(call, letter, status.source(), status.tag(), status.bytes());
+            }
+            _ => self.complete_other(call, status, end),
+        }
+    }
+
+    #[inline(never)]
+    fn complete_other(&self, call: &mut Call, status: Filled, end: End) {
+        match &self.work {
+            Work::Nothing => {}
+            // The message is gone, so later ones would be matched wrongly if the trace lacked it.
+            Work::Receive(letter) | Work::Matched(letter) if end == End::Truncated => {
+                self.arrived(call, letter, status.source(), status.tag(), 0);
+            }
+            // Libraries do not always set the status of a send, so it is trusted only after `MPI_Cancel`.
+            _ if end != End::Done || self.cancelling && status.is_cancelled() => {
+                for request in self.requests().filter(|_| self.traced) {
+                    call.event(events::Cancelled { request, ..Default::default() });
+                }
+            }
+            Work::Receive(letter) | Work::Matched(letter) => {
+                self.arrived(call, letter, status.source(), status.tag(), status.bytes());
+            }
+            Work::Partitioned(letter, bytes) => self.arrived(call, letter, letter.peer, letter.tag, *bytes),
+            Work::Exchange(send, receive) => {
+                if let Some((_, bytes)) = send {
+                    call.sent(*bytes);
+                    self.completed(call, self.id + 1, false);
+                }
+                match receive {
+                    Some((letter, Some(bytes))) => {
+                        self.arrived(call, letter, letter.peer, letter.tag, *bytes)
+                    }
+                    Some((letter, None)) => {
+                        self.arrived(call, letter, status.source(), status.tag(), status.bytes())
+                    }
+                    None => {}
+                }
+            }
+            Work::File(event) => {
+                super::files::book(
+                    call,
+                    event.kind,
+                    if event.bytes > 0 { status.bytes().min(event.bytes) } else { 0 },
+                );
+                self.completed(call, self.id, false);
+            }
+            Work::Send(..) | Work::Collective(_) | Work::Access(_) => self.book_known_bytes(call, false),
+        }
+    }
+
+    /// Ends an operation with the bytes that were known at its start. `released` says that the
+    /// program only gave up its request.
+    pub fn book_known_bytes(&self, call: &mut Call, released: bool) {
+        let (sent, received) = match &self.work {
+            Work::Send(_, _, bytes) | Work::Exchange(Some((_, bytes)), _) => (*bytes, 0),
+            Work::Collective(event) => (event.sent, event.received),
+            Work::Access(event) => (event.sent, event.received),
+            Work::File(event) if event.kind == events::FileAction::Write => (event.bytes, 0),
+            _ => (0, 0),
+        };
+        call.sent(sent);
+        call.received(received);
+        self.requests().for_each(|request| self.completed(call, request, released));
+    }
+
+    fn requests(&self) -> impl Iterator<Item = u64> {
+        let (first, second) = match &self.work {
+            Work::Nothing => (false, false),
+            Work::Exchange(send, receive) => (receive.is_some(), send.is_some()),
+            _ => (true, false),
+        };
+        first.then_some(self.id).into_iter().chain(second.then_some(self.id + 1))
+    }
+
+    #[inline(always)]
+    fn completed(&self, call: &mut Call, request: u64, released: bool) {
+        if self.traced {
+            call.event(events::Completed { request, released, ..Default::default() });
+        }
+    }
+
+    /// A receive whose start the trace lacks is written as a blocking one.
+    #[inline(always)]
+    fn arrived(&self, call: &mut Call, letter: &Letter, peer: i32, tag: i32, bytes: u64) {
+        let has_buffer = self.traced && !matches!(self.work, Work::Matched(_));
+        let buffer = if has_buffer { 0 } else { letter.buffer };
+        Letter { peer, tag, buffer, ..*letter }.received(call, bytes, if self.traced { self.id } else { 0 });
+    }
+}
