@@ -2,9 +2,11 @@
 
 mod build {
     pub mod libraries;
+    pub mod sources;
 }
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     build::libraries::embed();
+    build::sources::embed();
 }

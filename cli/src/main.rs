@@ -6,6 +6,7 @@ mod run;
 mod table;
 mod terminal;
 mod units;
+mod wrap;
 
 use std::io;
 use std::process::ExitCode;
@@ -18,12 +19,14 @@ use clap::Parser;
 enum Command {
     Run(Box<run::Arguments>),
     Report(report::Arguments),
+    Wrap(wrap::Arguments),
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Run(arguments) => Ok(run::execute(*arguments)),
         Command::Report(arguments) => report::execute(arguments),
+        Command::Wrap(arguments) => wrap::execute(arguments),
     };
     result.unwrap_or_else(|error| {
         // A reader such as `head` has seen enough.
