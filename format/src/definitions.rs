@@ -115,6 +115,8 @@ records! {
         remote: Vec<RankRun>,
         /// A name for people: a predefined communicator's, or that of the call that made it.
         name: String,
+        /// Whether it is a team or an active set of a one-sided library, which sends no messages.
+        one_sided: bool,
     }
 
     /// This process's neighbours in a communicator with a topology, as ranks of it.

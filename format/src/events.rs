@@ -11,6 +11,21 @@
 //! - A **buffer** is the address of the user's data, which tells a forwarded or repeated buffer
 //!   from an independent one. 0 means none.
 //!
+//! # Symmetric memory
+//!
+//! All symmetric memory of an OpenSHMEM job is one window on a communicator of all its PEs. A
+//! target is a world rank, and a displacement counts bytes and is the same for one variable on
+//! every PE.
+//!
+//! - An [`Awaited`] was ended by the last [`Access`] that [writes](AccessKind::writes), targets the
+//!   waiting process, overlaps it, and was entered before the wait was left. A put with a signal
+//!   is two accesses in one call.
+//! - A quiet is a `Flush`. A barrier is a `Flush` and a [`Collective`] in one call, as are the
+//!   calls that allocate or free. A sync is a [`Collective`] alone.
+//! - A lock is a `LockExclusive` and an `Unlock` with no target, told from other locks by their
+//!   displacement. It is asked for at the first call's entry, and held from its exit.
+//! - Teams and active sets are communicators, whose collectives have a sequence.
+//!
 //! Later releases add fields, so build an event with `..Default::default()`.
 
 use crate::wire::{numbered, records};
@@ -44,6 +59,7 @@ macro_rules! bounded {
 }
 
 bounded!(Send ReceivePosted Received Probed Completed Cancelled Collective Access WindowSync FileOperation);
+bounded!(Awaited);
 
 records! {
     /// One thing that a call did.
@@ -170,6 +186,12 @@ records! {
         buffer: u64,
         /// Where in the target's window, in the window's own units.
         displacement: u64,
+        /// The bytes from the first to the last that it touches there, gaps included; 0 if unknown.
+        extent: u64,
+        /// How far it had got when the call returned.
+        progress: Progress,
+        /// The stream of accesses that it belongs to. Only a [`WindowSync`] with the same one ends it.
+        context: u32,
     }
 
     /// A window was made or freed, or its accesses were synchronised.
@@ -184,6 +206,10 @@ records! {
         group: u32,
         /// Which fence on the window this is, from 1, untraced ones included; 0 if unknown or no fence.
         sequence: u64,
+        /// Which lock, where a window has more than one for each target.
+        displacement: u64,
+        /// The stream of accesses that it completes or orders, whichever thread started them.
+        context: u32,
     }
 
     /// Something was done to a file.
@@ -200,6 +226,19 @@ records! {
         collective: bool,
         /// Where the data is.
         buffer: u64,
+    }
+
+    /// This process's own part of a window came to hold what the call looked for. A call that
+    /// needs several ranges has an event for each, and ends with the last write to any of them.
+    pub struct Awaited = 20 {
+        /// The id of the window.
+        window: u32,
+        /// Where the variables begin.
+        displacement: u64,
+        /// Their bytes.
+        extent: u64,
+        /// The call only tested, and would have returned in any case.
+        polled: bool,
     }
 }
 
@@ -272,6 +311,31 @@ numbered! {
         FetchAndAccumulate = 3,
         /// Compares and swaps atomically.
         CompareAndSwap = 4,
+        /// Reads atomically.
+        Fetch = 5,
+        /// Writes atomically.
+        Set = 6,
+        /// Reads and writes atomically.
+        Swap = 7,
+    }
+}
+
+impl AccessKind {
+    /// Whether it may change the target's memory.
+    pub fn writes(self) -> bool {
+        !matches!(self, Self::Get | Self::Fetch)
+    }
+}
+
+numbered! {
+    /// How far an [`Access`] had got when its call returned.
+    pub enum Progress {
+        /// It had only started.
+        Started = 0,
+        /// The local buffer was free again, but the data may not have reached the target.
+        Local = 1,
+        /// It was complete on both sides.
+        Complete = 2,
     }
 }
 
@@ -304,6 +368,10 @@ numbered! {
         Flush = 11,
         /// Completes accesses here only.
         FlushLocal = 12,
+        /// Makes earlier accesses reach each target before later ones, and completes none.
+        Order = 13,
+        /// Tries a lock and finds it taken.
+        LockRefused = 14,
     }
 }
 
