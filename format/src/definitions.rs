@@ -172,6 +172,9 @@ numbered! {
         /// A function of the program, built with `-finstrument-functions`. Its name is the decimal
         /// id of a [`Site`] whose address is one past the function's own.
         Instrumented = 2,
+        /// The program's own code, run by a library: a thread's part of a parallel region, a loop or
+        /// a task. Its time is not the library's.
+        Work = 3,
     }
 }
 

@@ -26,6 +26,25 @@
 //!   displacement. It is asked for at the first call's entry, and held from its exit.
 //! - Teams and active sets are communicators, whose collectives have a sequence.
 //!
+//! # Teams of threads
+//!
+//! A **team** is one run of a parallel region. Its id is unique in the process; 0 is no team.
+//!
+//! ```text
+//! thread 0   [ Fork  [ TeamMember   [ TeamBarrier ]   ]  [ TaskRun ]       ]
+//! thread 1             [ TeamMember     [ TeamBarrier ]     ]  [ TaskRun ]
+//! ```
+//!
+//! The barrier that ends a region is no call of its own, because runtimes do not tell their workers
+//! of its end. A thread arrives there when its [`TeamMember`] call ends, and all leave when the
+//! [`Fork`] call ends. Tasks that a thread runs in between follow its `TeamMember` call.
+//!
+//! Calls with a `TeamMember` or a [`TaskRun`] are the program's own work
+//! ([`FunctionKind::Work`](crate::definitions::FunctionKind::Work)), as are loops and the like, which
+//! have no event. Tasks also run inside calls with a [`TeamBarrier`], [`TaskWait`] or [`TaskCreated`].
+//!
+//! # Compatibility
+//!
 //! Later releases add fields, so build an event with `..Default::default()`.
 
 use crate::wire::{numbered, records};
@@ -60,6 +79,7 @@ macro_rules! bounded {
 
 bounded!(Send ReceivePosted Received Probed Completed Cancelled Collective Access WindowSync FileOperation);
 bounded!(Awaited);
+bounded!(Fork TeamMember TeamBarrier LockAcquired LockReleased TaskCreated TaskRun TaskWait);
 
 records! {
     /// One thing that a call did.
@@ -239,6 +259,78 @@ records! {
         extent: u64,
         /// The call only tested, and would have returned in any case.
         polled: bool,
+    }
+
+    /// The call forks a team of threads at its entry, and has joined it at its exit.
+    pub struct Fork = 20 {
+        /// The team.
+        team: u64,
+        /// The team that the forking thread was working in.
+        parent: u64,
+        /// How many threads were asked for.
+        requested: u32,
+    }
+
+    /// The call is one thread's part of a parallel region, up to the barrier that ends the region.
+    pub struct TeamMember = 21 {
+        /// The team.
+        team: u64,
+        /// The thread's number in it. Thread 0 forked it.
+        index: u32,
+        /// How many threads it has.
+        size: u32,
+    }
+
+    /// The call waits for all threads of a team, and for the team's tasks.
+    pub struct TeamBarrier = 22 {
+        /// The team.
+        team: u64,
+        /// Which of the team's barriers this is, from 1, untraced ones included.
+        sequence: u64,
+    }
+
+    /// The call asks for a lock among threads at its entry, and holds it from its exit.
+    pub struct LockAcquired = 23 {
+        /// The lock, which is unique in the process while it exists.
+        lock: u64,
+        /// Grows from each acquisition of the lock to the next, not always by 1.
+        order: u64,
+    }
+
+    /// The call gives up a lock among threads at its entry.
+    pub struct LockReleased = 24 {
+        /// The lock.
+        lock: u64,
+        /// That of the [`LockAcquired`] which this ends; 0 if that was not traced.
+        order: u64,
+    }
+
+    /// The call made a task. Where a runtime makes tasks unseen, the task's own call has this event.
+    pub struct TaskCreated = 25 {
+        /// The team that will run it.
+        team: u64,
+        /// The number in the team of the thread that made it.
+        creator: u32,
+        /// Tells it from that thread's other tasks.
+        number: u32,
+    }
+
+    /// The call runs a task, or a part of one.
+    pub struct TaskRun = 26 {
+        /// As in its [`TaskCreated`].
+        team: u64,
+        /// Likewise.
+        creator: u32,
+        /// Likewise.
+        number: u32,
+        /// The task is not finished: a later call, perhaps of another thread, goes on with it.
+        suspended: bool,
+    }
+
+    /// The call waits for tasks.
+    pub struct TaskWait = 27 {
+        /// The team that runs them.
+        team: u64,
     }
 }
 
