@@ -262,7 +262,7 @@ records! {
     }
 
     /// The call forks a team of threads at its entry, and has joined it at its exit.
-    pub struct Fork = 20 {
+    pub struct Fork = 40 {
         /// The team.
         team: u64,
         /// The team that the forking thread was working in.
@@ -272,7 +272,7 @@ records! {
     }
 
     /// The call is one thread's part of a parallel region, up to the barrier that ends the region.
-    pub struct TeamMember = 21 {
+    pub struct TeamMember = 41 {
         /// The team.
         team: u64,
         /// The thread's number in it. Thread 0 forked it.
@@ -282,7 +282,7 @@ records! {
     }
 
     /// The call waits for all threads of a team, and for the team's tasks.
-    pub struct TeamBarrier = 22 {
+    pub struct TeamBarrier = 42 {
         /// The team.
         team: u64,
         /// Which of the team's barriers this is, from 1, untraced ones included.
@@ -290,7 +290,7 @@ records! {
     }
 
     /// The call asks for a lock among threads at its entry, and holds it from its exit.
-    pub struct LockAcquired = 23 {
+    pub struct LockAcquired = 43 {
         /// The lock, which is unique in the process while it exists.
         lock: u64,
         /// Grows from each acquisition of the lock to the next, not always by 1.
@@ -298,7 +298,7 @@ records! {
     }
 
     /// The call gives up a lock among threads at its entry.
-    pub struct LockReleased = 24 {
+    pub struct LockReleased = 44 {
         /// The lock.
         lock: u64,
         /// That of the [`LockAcquired`] which this ends; 0 if that was not traced.
@@ -306,7 +306,7 @@ records! {
     }
 
     /// The call made a task. Where a runtime makes tasks unseen, the task's own call has this event.
-    pub struct TaskCreated = 25 {
+    pub struct TaskCreated = 45 {
         /// The team that will run it.
         team: u64,
         /// The number in the team of the thread that made it.
@@ -316,7 +316,7 @@ records! {
     }
 
     /// The call runs a task, or a part of one.
-    pub struct TaskRun = 26 {
+    pub struct TaskRun = 46 {
         /// As in its [`TaskCreated`].
         team: u64,
         /// Likewise.
@@ -328,7 +328,7 @@ records! {
     }
 
     /// The call waits for tasks.
-    pub struct TaskWait = 27 {
+    pub struct TaskWait = 47 {
         /// The team that runs them.
         team: u64,
     }
