@@ -7,6 +7,7 @@
 
 pub mod profile;
 mod run;
+pub mod stalls;
 pub mod summary;
 mod symbols;
 pub mod words;

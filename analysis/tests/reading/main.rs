@@ -2,6 +2,7 @@
 
 mod profiles;
 mod runs;
+mod stalls;
 
 use test_support::Scratch;
 use test_support::synthetic::ProcessFile;

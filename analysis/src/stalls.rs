@@ -1,0 +1,250 @@
+//! Who is waiting for whom in a running, hung or killed job, from its open calls alone.
+
+mod cycles;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use waylay_format::definitions::{Communicator, FunctionKind, RankRun};
+use waylay_format::{Location, events, layout};
+
+use crate::{Process, Run, Site, State, Symbols};
+
+/// How long all calls of a cycle must have lasted before no message can still be on its way.
+const CERTAIN_AFTER_SECONDS: f64 = 1.0;
+
+/// The calls that wait for other ranks.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Stalls {
+    /// The waiting threads, by process.
+    pub waiters: Vec<Waiter>,
+    /// One cycle for each group of ranks that can only be released by each other.
+    pub deadlocks: Vec<Deadlock>,
+    /// The ranks that others wait for and that wait for nobody, by world and rank.
+    pub holdups: Vec<Holdup>,
+}
+
+/// A thread in a call that needs other ranks.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Waiter {
+    /// Its index in [`Run::processes`].
+    pub process: usize,
+    /// Its world.
+    pub world: usize,
+    /// Its rank there.
+    pub rank: u32,
+    /// The function that it is in.
+    pub function: String,
+    /// Where it called that.
+    pub site: Site,
+    /// How long the call is known to have lasted. A killed process leaves no time of death.
+    pub seconds: f64,
+    /// The tag of its message, unless any would do.
+    pub tag: Option<i32>,
+    /// The ranks that it waits for, ascending. Empty if the call has all that it needs.
+    pub awaited: Arc<[u32]>,
+    /// Whether one of them may be enough to release it.
+    pub any: bool,
+}
+
+/// Ranks that wait for each other.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Deadlock {
+    /// Indices in [`Stalls::waiters`]. Each waits for the next, and the last for the first.
+    pub cycle: Vec<usize>,
+    /// Whether the calls have lasted too long for a message to be on its way.
+    pub certain: bool,
+}
+
+/// A rank at the end of a chain of waits.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Holdup {
+    /// Its world.
+    pub world: usize,
+    /// Its rank there.
+    pub rank: u32,
+    /// How it ended; `None` if there is no data from it.
+    pub state: Option<State>,
+}
+
+/// What is equal for all members of a communicator, and differs between its duplicates.
+type Identity<'a> = (usize, &'a [RankRun], &'a [RankRun], usize);
+
+/// A waiter, before it is compared with the others.
+struct Blocked<'a> {
+    waiter: Waiter,
+    call: &'a layout::OpenCall,
+    communicator: Option<Identity<'a>>,
+    /// The world ranks that `call.peer` counts among.
+    peers: Option<&'a [RankRun]>,
+}
+
+impl Stalls {
+    /// Looks at the open calls of a snapshot. It needs no trace.
+    pub fn of(run: &Run, symbols: &Symbols) -> Self {
+        let mut blocked = Vec::new();
+        let mut free = BTreeSet::new();
+        for (index, process) in run.processes.iter().enumerate().filter(|(_, it)| !it.is_complete()) {
+            let before = blocked.len();
+            let locations = &process.image.locations;
+            blocked.extend(locations.iter().filter_map(|it| Blocked::of(index, process, it, symbols)));
+            if blocked.len() > before && blocked.len() - before < communicating_threads(process) {
+                free.insert(index);
+            }
+        }
+        find_awaited(run, &mut blocked);
+        let waiters: Vec<Waiter> = blocked.into_iter().map(|it| it.waiter).collect();
+        let deadlock = |cycle: Vec<usize>| Deadlock {
+            certain: cycle.iter().all(|&index| waiters[index].seconds >= CERTAIN_AFTER_SECONDS),
+            cycle,
+        };
+        let deadlocks = cycles::find(&waiters, &free).into_iter().map(deadlock).collect();
+        Self { holdups: holdups(run, &waiters), deadlocks, waiters }
+    }
+}
+
+impl<'a> Blocked<'a> {
+    fn of(index: usize, process: &'a Process, location: &'a Location, symbols: &Symbols) -> Option<Self> {
+        let definitions = &process.image.definitions;
+        let counter_of = |call: &layout::OpenCall| &location.counters[call.counter as usize];
+        let name_of = |call| symbols.function_name(process, counter_of(call).function);
+        let call = location.open_calls.iter().rfind(|call| {
+            call.communicator != 0 || call.peer != events::NONE || involves_the_world(&name_of(call))
+        })?;
+        let all = || definitions.communicators.values();
+        let communicator = all().rfind(|it| call.communicator != 0 && it.handle == call.communicator);
+        if communicator.is_none() && call.communicator != 0 {
+            return None;
+        }
+        let identity = |known: &'a Communicator| {
+            let same = |it: &&Communicator| (&it.members, &it.remote) == (&known.members, &known.remote);
+            let earlier = all().take_while(|it| it.id < known.id).filter(same).count();
+            let (one, other) = (&known.members[..], &known.remote[..]);
+            (process.world, one.max(other), one.min(other), earlier)
+        };
+        let ticks = if call.start == 0 { 0 } else { process.last_tick.saturating_sub(call.start) };
+        let waiter = Waiter {
+            process: index,
+            world: process.world,
+            rank: process.rank?,
+            function: name_of(call),
+            site: symbols.site(process, counter_of(call).site),
+            seconds: process.clock.seconds(ticks),
+            tag: (call.peer != events::NONE && call.tag >= 0).then_some(call.tag),
+            awaited: Arc::new([]),
+            any: false,
+        };
+        let peers = communicator.map(|it| if it.remote.is_empty() { &it.members[..] } else { &it.remote });
+        Some(Self { waiter, call, communicator: communicator.map(identity), peers })
+    }
+
+    fn is_collective(&self) -> bool {
+        self.call.peer == events::NONE || self.call.tag == events::NONE
+    }
+
+    fn peer(&self) -> Option<u32> {
+        let peer = u32::try_from(self.call.peer).ok()?;
+        self.peers.map_or(Some(peer), |peers| RankRun::nth(peers, peer)?.try_into().ok())
+    }
+
+    fn members(&self, run: &Run) -> Vec<u32> {
+        let size = run.worlds[self.waiter.world].size;
+        let Some((_, one, other, _)) = self.communicator else { return (0..size).collect() };
+        let ranks =
+            RankRun::expand(one).take(size as usize).chain(RankRun::expand(other).take(size as usize));
+        BTreeSet::from_iter(ranks.filter_map(|rank| u32::try_from(rank).ok())).into_iter().collect()
+    }
+
+    /// Whether the two calls may be the two ends of one message.
+    fn meets(&self, other: &Self) -> bool {
+        let ways = |it: &Self| {
+            let name = it.waiter.function.to_lowercase();
+            let (sends, receives) = (name.contains("send"), name.contains("recv") || name.contains("probe"));
+            (sends || !receives, receives || !sends)
+        };
+        let ((we_send, we_receive), (they_send, they_receive)) = (ways(self), ways(other));
+        let addresses = |it: &Self, rank| it.call.peer == events::ANY || it.peer() == Some(rank);
+        !other.is_collective()
+            && (we_send && they_receive || we_receive && they_send)
+            && self.communicator == other.communicator
+            && addresses(other, self.waiter.rank)
+            && (self.call.tag == other.call.tag || self.call.tag.min(other.call.tag) == events::ANY)
+            // A call that completes requests does not say which way they go, so only time can tell.
+            && ((we_send != we_receive && they_send != they_receive)
+                || self.waiter.seconds.min(other.waiter.seconds) < CERTAIN_AFTER_SECONDS)
+    }
+}
+
+fn involves_the_world(function: &str) -> bool {
+    matches!(function, "MPI_Finalize" | "shmem_finalize" | "shmem_barrier_all" | "shmem_sync_all")
+}
+
+/// The threads that have called a library which has ranks, and so may release another rank.
+fn communicating_threads(process: &Process) -> usize {
+    let communicates = |counter: &layout::Counter| {
+        process.image.definitions.functions.get(&counter.function).is_some_and(|function| {
+            function.kind == FunctionKind::Call
+                && ["MPI_", "shmem_"].iter().any(|prefix| function.name.starts_with(prefix))
+                && !["_Wtime", "_rank", "_size", "_my_pe"].iter().any(|it| function.name.ends_with(it))
+        })
+    };
+    process.image.locations.iter().filter(|it| it.counters.iter().any(communicates)).count()
+}
+
+fn find_awaited(run: &Run, blocked: &mut [Blocked]) {
+    let mut by_rank: HashMap<(usize, u32), Vec<usize>> = HashMap::new();
+    let mut collectives: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (index, it) in blocked.iter().enumerate() {
+        by_rank.entry((it.waiter.world, it.waiter.rank)).or_default().push(index);
+        if it.is_collective() {
+            let key = (it.waiter.world, it.communicator, it.waiter.function.clone());
+            collectives.entry(key).or_default().push(index);
+        }
+    }
+    for inside in collectives.values() {
+        let present: BTreeSet<u32> = inside.iter().map(|&index| blocked[index].waiter.rank).collect();
+        let members = blocked[inside[0]].members(run);
+        let absent: Arc<[u32]> = members.into_iter().filter(|rank| !present.contains(rank)).collect();
+        for &index in inside {
+            let root = blocked[index].peer();
+            let waiter = &mut blocked[index].waiter;
+            // Some of those absent from a rooted operation may have done their part and gone on.
+            waiter.any = root.is_some();
+            waiter.awaited = match root {
+                Some(root) if !present.contains(&root) => Arc::new([root]),
+                _ => absent.clone(),
+            };
+        }
+    }
+    for index in 0..blocked.len() {
+        let it = &blocked[index];
+        if it.is_collective() {
+            continue;
+        }
+        let any = it.call.peer == events::ANY;
+        let mut awaited = if any { it.members(run) } else { it.peer().into_iter().collect() };
+        awaited.retain(|&rank| !any || rank != it.waiter.rank);
+        let calls_of = |&rank: &u32| by_rank.get(&(it.waiter.world, rank)).into_iter().flatten();
+        if awaited.iter().flat_map(calls_of).any(|&other| other != index && it.meets(&blocked[other])) {
+            awaited.clear();
+        }
+        (blocked[index].waiter.awaited, blocked[index].waiter.any) = (awaited.into(), any);
+    }
+}
+
+fn holdups(run: &Run, waiters: &[Waiter]) -> Vec<Holdup> {
+    let mut seen = BTreeSet::new();
+    let lists = waiters.iter().filter(|it| seen.insert(it.awaited.as_ptr()));
+    let mut ranks: BTreeSet<_> =
+        lists.flat_map(|it| it.awaited.iter().map(|&rank| (it.world, rank))).collect();
+    for waiter in waiters {
+        ranks.remove(&(waiter.world, waiter.rank));
+    }
+    let states: HashMap<_, _> = run.processes.iter().map(|it| ((it.world, it.rank), it.state)).collect();
+    let holdup = |(world, rank)| Holdup { world, rank, state: states.get(&(world, Some(rank))).copied() };
+    ranks.into_iter().map(holdup).collect()
+}
