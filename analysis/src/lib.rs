@@ -10,6 +10,7 @@ mod run;
 pub mod stalls;
 pub mod summary;
 mod symbols;
+pub mod trace;
 pub mod words;
 
 pub use run::{Clock, OpenError, Process, Run, State, World};

@@ -4,6 +4,7 @@
 //! after that starts with a number whose low three bits are its tag. Times are distances from the
 //! time before.
 
+mod input;
 mod reader;
 mod writer;
 

@@ -1,10 +1,10 @@
-//! Streams a location's trace, one chunk in memory at a time.
+//! Streams a location's trace, a small piece in memory at a time.
 
 use std::collections::VecDeque;
 
+use super::input::Input;
 use super::{CALL, CALL_WITH_EVENTS, ENTER, EVENTS, LEAVE, LOST, Loss, POLLS, PollTotals, TAG_BITS};
 use crate::events::Event;
-use crate::wire::{take_bytes, take_number};
 use crate::{Error, Location, Source};
 
 /// One step of a trace. Times are ticks and never decrease; each `Enter` gets its `Leave`.
@@ -60,19 +60,19 @@ pub struct Poll {
     pub ticks: u64,
 }
 
+const TAG_MASK: u64 = (1 << TAG_BITS) - 1;
+
 struct Open {
     counter: u32,
     start: u64,
     events: Vec<Event>,
 }
 
-/// An iterator over the [`Step`]s of one location. It ends after the first error.
+/// An iterator over the [`Step`]s of one location. After an error it ends the open calls, then itself.
 pub struct TraceReader<'a, S> {
     location: &'a Location,
-    source: S,
+    input: Input<S>,
     next_chunk: usize,
-    chunk: Vec<u8>,
-    position: usize,
     decoder: Decoder,
     close_at: u64,
     ended: bool,
@@ -84,6 +84,7 @@ struct Decoder {
     now: u64,
     open: Vec<Open>,
     ready: VecDeque<Step>,
+    spare: Vec<Event>,
     lost: bool,
 }
 
@@ -91,10 +92,8 @@ impl<'a, S: Source> TraceReader<'a, S> {
     pub(crate) fn new(location: &'a Location, source: S) -> Self {
         Self {
             location,
-            source,
+            input: Input::new(source),
             next_chunk: 0,
-            chunk: Vec::new(),
-            position: 0,
             decoder: Decoder { counters: location.counters.len(), ..Decoder::default() },
             close_at: 0,
             ended: false,
@@ -109,17 +108,31 @@ impl<'a, S: Source> TraceReader<'a, S> {
         self
     }
 
+    /// Reads this many bytes at a time.
+    #[must_use]
+    pub fn buffering(mut self, bytes: usize) -> Self {
+        self.input.piece = bytes;
+        self
+    }
+
+    /// Takes back the events of a [`Step::Leave`], which saves a later one an allocation.
+    #[inline]
+    pub fn recycle(&mut self, mut events: Vec<Event>) {
+        if events.capacity() > 0 {
+            events.clear();
+            self.decoder.spare = events;
+        }
+    }
+
+    #[inline]
     fn decode_more(&mut self) -> Result<(), Error> {
-        let mut input = &self.chunk[self.position..];
-        if !input.is_empty() {
-            self.decoder.record(&mut input)?;
+        if !self.input.is_empty() {
+            self.decoder.record(&mut self.input)?;
         } else if let Some(range) = self.location.trace.get(self.next_chunk) {
             self.next_chunk += 1;
-            self.chunk.resize((range.end - range.start) as usize, 0);
-            self.source.fill(&mut self.chunk, range.start)?;
-            input = &self.chunk;
-            if !input.is_empty() {
-                self.decoder.begin_chunk(&mut input)?;
+            self.input.open(range.clone());
+            if !self.input.is_empty() {
+                self.decoder.begin_chunk(&mut self.input)?;
             }
         } else {
             self.ended = true;
@@ -127,7 +140,6 @@ impl<'a, S: Source> TraceReader<'a, S> {
                 self.decoder.finish(self.location, self.close_at);
             }
         }
-        self.position = self.chunk.len() - input.len();
         Ok(())
     }
 }
@@ -135,11 +147,12 @@ impl<'a, S: Source> TraceReader<'a, S> {
 impl<S: Source> Iterator for TraceReader<'_, S> {
     type Item = Result<Step, Error>;
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         while self.decoder.ready.is_empty() && !self.ended {
             if let Err(error) = self.decode_more() {
                 self.ended = true;
-                self.decoder.ready.clear();
+                self.decoder.abandon_above(0);
                 return Some(Err(error));
             }
         }
@@ -150,12 +163,12 @@ impl<S: Source> Iterator for TraceReader<'_, S> {
 impl Decoder {
     /// Brings the open calls in line with those that the chunk starts with. They differ only where
     /// chunks are missing or tracing was off for a while.
-    fn begin_chunk(&mut self, input: &mut &[u8]) -> Result<(), Error> {
-        let time = take_number(input)?;
-        let depth = take_number(input)? as usize;
+    fn begin_chunk(&mut self, input: &mut Input<impl Source>) -> Result<(), Error> {
+        let time = input.number()?;
+        let depth = input.number()? as usize;
         for level in 0..depth {
-            let counter = self.counter(take_number(input)?)?;
-            let start = time.saturating_sub(take_number(input)?);
+            let counter = self.counter(input.number()?)?;
+            let start = time.saturating_sub(input.number()?);
             if self.open.get(level).is_none_or(|open| open.counter != counter) {
                 self.abandon_above(level);
                 self.now = self.now.max(start);
@@ -167,8 +180,10 @@ impl Decoder {
         Ok(())
     }
 
-    fn record(&mut self, input: &mut &[u8]) -> Result<(), Error> {
-        let (tag, argument) = take_head(input)?;
+    #[inline]
+    fn record(&mut self, input: &mut Input<impl Source>) -> Result<(), Error> {
+        let head = input.number()?;
+        let (tag, argument) = (head & TAG_MASK, head >> TAG_BITS);
         match tag {
             CALL | CALL_WITH_EVENTS | ENTER => {
                 let counter = self.counter(argument)?;
@@ -176,17 +191,19 @@ impl Decoder {
                 self.enter(counter);
                 if tag != ENTER {
                     self.advance(input)?;
-                    let length = if tag == CALL { 0 } else { take_number(input)? };
-                    self.events(input, length)?;
+                    if tag == CALL_WITH_EVENTS {
+                        let length = input.number()?;
+                        self.events(input.bytes(length)?)?;
+                    }
                     self.leave(true);
                 }
             }
             LEAVE => {
                 self.advance(input)?;
-                self.events(input, argument)?;
+                self.events(input.bytes(argument)?)?;
                 self.leave(true);
             }
-            EVENTS => self.events(input, argument)?,
+            EVENTS => self.events(input.bytes(argument)?)?,
             POLLS => self.polls(input, argument)?,
             LOST => {
                 self.advance(input)?;
@@ -194,26 +211,25 @@ impl Decoder {
                 self.abandon_above(0);
                 self.ready.push_back(Step::Lost { time: self.now, cause: Loss::from_number(argument) });
             }
-            _ => drop(take_bytes(input, argument)?),
+            _ => drop(input.bytes(argument)?),
         }
         Ok(())
     }
 
-    fn polls(&mut self, input: &mut &[u8], mut counter: u64) -> Result<(), Error> {
+    fn polls(&mut self, input: &mut Input<impl Source>, mut counter: u64) -> Result<(), Error> {
         let earliest = self.now;
         let mut start = u64::MAX;
         let mut polls = Vec::new();
         loop {
             let totals: PollTotals =
-                bytemuck::pod_read_unaligned(take_bytes(input, size_of::<PollTotals>() as u64)?);
+                bytemuck::pod_read_unaligned(input.bytes(size_of::<PollTotals>() as u64)?);
             polls.push(Poll { counter: self.counter(counter)?, calls: totals.calls, ticks: totals.ticks });
             start = start.min(totals.start);
             self.now = self.now.max(totals.end);
-            let mut ahead = *input;
-            match take_head(&mut ahead) {
-                Ok((POLLS, next)) => (*input, counter) = (ahead, next),
-                _ => break,
+            if input.peek()?.is_none_or(|byte| u64::from(byte) & TAG_MASK != POLLS) {
+                break;
             }
+            counter = input.number()? >> TAG_BITS;
         }
         self.ready.push_back(Step::Polls { start: start.clamp(earliest, self.now), end: self.now, polls });
         Ok(())
@@ -238,6 +254,7 @@ impl Decoder {
         self.abandon_above(0);
     }
 
+    #[inline]
     fn counter(&self, number: u64) -> Result<u32, Error> {
         if number < self.counters as u64 {
             Ok(number as u32)
@@ -246,26 +263,31 @@ impl Decoder {
         }
     }
 
-    fn advance(&mut self, input: &mut &[u8]) -> Result<(), Error> {
-        self.now = self.now.saturating_add(take_number(input)?);
+    #[inline]
+    fn advance(&mut self, input: &mut Input<impl Source>) -> Result<(), Error> {
+        self.now = self.now.saturating_add(input.number()?);
         Ok(())
     }
 
-    fn events(&mut self, input: &mut &[u8], length: u64) -> Result<(), Error> {
+    fn events(&mut self, mut bytes: &[u8]) -> Result<(), Error> {
         let open =
             self.open.last_mut().ok_or(Error::Damaged("the trace ends a call that it did not begin"))?;
-        let mut bytes = take_bytes(input, length)?;
+        if !bytes.is_empty() && open.events.capacity() == 0 {
+            open.events = std::mem::take(&mut self.spare);
+        }
         while !bytes.is_empty() {
             open.events.extend(Event::take(&mut bytes)?);
         }
         Ok(())
     }
 
+    #[inline]
     fn enter(&mut self, counter: u32) {
         self.open.push(Open { counter, start: self.now, events: Vec::new() });
         self.ready.push_back(Step::Enter { time: self.now, counter });
     }
 
+    #[inline]
     fn leave(&mut self, returned: bool) {
         if let Some(Open { counter, start, events }) = self.open.pop() {
             self.ready.push_back(Step::Leave { time: self.now, counter, start, events, returned });
@@ -277,9 +299,4 @@ impl Decoder {
             self.leave(false);
         }
     }
-}
-
-fn take_head(input: &mut &[u8]) -> Result<(u64, u64), Error> {
-    let head = take_number(input)?;
-    Ok((head & ((1 << TAG_BITS) - 1), head >> TAG_BITS))
 }

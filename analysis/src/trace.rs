@@ -1,0 +1,66 @@
+//! The traces of a whole job, with one time base and one set of ids.
+//!
+//! Times are nanoseconds since the job's start. Every id is an index into a table of [`Job`],
+//! those in events too. Peers, roots and targets stay ranks of their communicator, and
+//! [`Job::peer`] gives their world ranks. Requests are unique within a process.
+
+mod job;
+pub mod matching;
+mod merge;
+mod recorded;
+mod steps;
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+pub use job::{CallSite, Communicator, File, Group, Job, Location, LocationKind, Process, Window};
+pub use merge::Merged;
+pub use steps::{Poll, Source, Step, StepReader, Steps};
+
+use crate::{Run, Symbols};
+
+/// A job's definitions, and a way to stream the steps of its locations.
+pub struct Trace<'a> {
+    /// What the ids stand for.
+    pub job: Job,
+    source: Box<dyn Source + 'a>,
+    warnings: Mutex<BTreeSet<String>>,
+}
+
+impl<'a> Trace<'a> {
+    /// The trace of a run. It has no locations if nothing was traced.
+    pub fn of(run: &'a Run, symbols: &Symbols) -> Self {
+        recorded::open(run, symbols)
+    }
+
+    /// The trace from any other source, whose times are on one base already.
+    pub fn new(job: Job, source: impl Source + 'a) -> Self {
+        Self { job, source: Box::new(source), warnings: Mutex::default() }
+    }
+
+    /// Streams one of [`Job::locations`]. Any number of streams may be open, on any threads.
+    pub fn steps(&self, location: usize) -> Steps<'_> {
+        Steps::new(self, location)
+    }
+
+    /// Streams all locations together, in the order of time.
+    pub fn merged(&self) -> Merged<'_> {
+        self.merged_from(0..self.job.locations.len())
+    }
+
+    /// The same for some locations.
+    pub fn merged_from(&self, locations: impl IntoIterator<Item = usize>) -> Merged<'_> {
+        Merged::new(self, locations)
+    }
+
+    /// What is doubtful about the trace, beyond [`Run::warnings`]. Damage is found by reading, so
+    /// ask afterwards.
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    }
+
+    /// Adds to [`Self::warnings`].
+    pub fn warn(&self, text: String) {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).insert(text);
+    }
+}

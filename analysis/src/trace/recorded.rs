@@ -1,0 +1,180 @@
+//! A run directory as the source of a trace.
+
+mod identities;
+mod reader;
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use identities::{Identities, LocalIds};
+use waylay_format::definitions::{FunctionKind, property};
+use waylay_format::layout::location_kind;
+
+use super::{CallSite, Job, Location, LocationKind, Process, Source, StepReader, Trace};
+use crate::profile::Function;
+use crate::{Clock, Run, Symbols};
+
+/// What the buffers of all locations may take together, and the bounds for each.
+const ALL_BUFFERS: usize = 32 << 20;
+const BUFFER: (usize, usize) = (8 << 10, 256 << 10);
+
+struct Recorded<'run> {
+    run: &'run Run,
+    /// For each process.
+    ids: Vec<LocalIds>,
+    /// For each host.
+    scales: Vec<Scale>,
+    locations: Vec<RecordedLocation<'run>>,
+}
+
+struct RecordedLocation<'run> {
+    process: usize,
+    location: &'run waylay_format::Location,
+    /// The call site of each counter.
+    call_sites: Vec<u32>,
+    /// The tick at which calls end that never returned.
+    close_at: u64,
+}
+
+/// Turns one host's ticks into the job's nanoseconds, going by the host's calendar.
+#[derive(Clone, Copy, Default)]
+struct Scale {
+    origin: u64,
+    per_tick: f64,
+    offset: u64,
+}
+
+impl Scale {
+    fn new(clock: &Clock, started: u64) -> Self {
+        let offset = clock.origin.realtime.saturating_sub(started);
+        Self { origin: clock.origin.ticks, per_tick: clock.seconds_per_tick * 1e9, offset }
+    }
+
+    #[inline]
+    fn length(&self, ticks: u64) -> u64 {
+        (ticks as i64 as f64 * self.per_tick) as i64 as u64
+    }
+
+    /// Times stay far from overflow whatever a file holds, so that readers may add them.
+    #[inline]
+    fn time(&self, tick: u64) -> u64 {
+        self.offset.saturating_add(self.length(tick.saturating_sub(self.origin).min(1 << 62))).min(1 << 60)
+    }
+}
+
+pub(super) fn open<'run>(run: &'run Run, symbols: &Symbols) -> Trace<'run> {
+    let started = run.processes.iter().map(|process| process.clock.origin.realtime).min().unwrap_or(0);
+    let hosts = run.processes.iter().map(|process| process.clock.id + 1).max().unwrap_or(0);
+    let mut job = Job {
+        started,
+        hosts: vec![String::new(); hosts],
+        world_sizes: run.worlds.iter().map(|world| world.size).collect(),
+        ..Job::default()
+    };
+    let mut scales = vec![Scale::default(); hosts];
+    let mut last_ticks = HashMap::new();
+    for process in &run.processes {
+        job.hosts[process.clock.id] = process.host().to_owned();
+        scales[process.clock.id] = Scale::new(&process.clock, started);
+        let last = last_ticks.entry((process.world, process.clock.id)).or_default();
+        *last = process.last_tick.max(*last);
+    }
+
+    let mut source = Recorded { run, ids: Vec::new(), scales, locations: Vec::new() };
+    let (mut identities, mut names) = (Identities::default(), Names::default());
+    for (index, process) in run.processes.iter().enumerate() {
+        let ids = identities.add(&mut job, process);
+        let close_at = match process.rank {
+            Some(_) if !process.is_complete() => last_ticks[&(process.world, process.clock.id)],
+            _ => process.last_tick,
+        };
+        job.processes.push(describe_process(process, &ids, source.scales[process.clock.id], close_at));
+        source.ids.push(ids);
+        let mut known = HashMap::new();
+        for location in process.image.locations.iter().filter(|location| location.trace_bytes() > 0) {
+            let call_sites = location.counters.iter().map(|counter| {
+                let find = || names.call_site(&mut job, symbols, process, counter.function, counter.site);
+                *known.entry((counter.function, counter.site)).or_insert_with(find)
+            });
+            let call_sites = call_sites.collect();
+            source.locations.push(RecordedLocation { process: index, location, call_sites, close_at });
+            job.locations.push(describe_location(index, process, location));
+        }
+    }
+    Trace::new(job, source)
+}
+
+fn describe_process(process: &crate::Process, ids: &LocalIds, scale: Scale, end: u64) -> Process {
+    let definitions = &process.image.definitions;
+    let neighbours = definitions
+        .neighbours
+        .values()
+        .map(|it| (ids.communicator(it.communicator), (it.sources.clone(), it.destinations.clone())));
+    Process {
+        host: process.clock.id,
+        pid: process.pid(),
+        world: process.world,
+        rank: process.rank,
+        start: scale.time(process.image.header.first.ticks),
+        end: scale.time(end),
+        complete: process.is_complete(),
+        filtered: definitions.property(property::TRACE_FILTER).is_some(),
+        neighbours: neighbours.collect(),
+    }
+}
+
+fn describe_location(index: usize, process: &crate::Process, location: &waylay_format::Location) -> Location {
+    let thread = location.stack.thread;
+    let (kind, name) = match location.stack.kind {
+        location_kind::DEVICE_STREAM => (LocationKind::DeviceStream, format!("stream {thread}")),
+        location_kind::SIGNAL_HANDLER => (LocationKind::SignalHandler, format!("signals of thread {thread}")),
+        _ if thread == process.pid().into() => (LocationKind::Thread, "main thread".to_owned()),
+        _ => (LocationKind::Thread, format!("thread {thread}")),
+    };
+    let name = process.image.definitions.texts.get(&location.stack.name).cloned().unwrap_or(name);
+    Location { process: index, kind, thread, name, bytes: location.trace_bytes() }
+}
+
+impl Source for Recorded<'_> {
+    fn open(&self, location: usize) -> Box<dyn StepReader + '_> {
+        let buffer = (ALL_BUFFERS / self.locations.len()).clamp(BUFFER.0, BUFFER.1);
+        Box::new(reader::Reader::new(self, &self.locations[location], buffer))
+    }
+}
+
+/// Gives equal functions and sites of different processes one id.
+#[derive(Default)]
+struct Names {
+    functions: HashMap<Function, u32>,
+    sites: HashMap<crate::Site, u32>,
+    call_sites: HashMap<CallSite, u32>,
+}
+
+impl Names {
+    fn call_site(
+        &mut self,
+        job: &mut Job,
+        symbols: &Symbols,
+        process: &crate::Process,
+        id: u32,
+        site: u32,
+    ) -> u32 {
+        let library = match process.image.definitions.functions.get(&id) {
+            Some(known) if matches!(known.kind, FunctionKind::Region | FunctionKind::Instrumented) => None,
+            known => Some(known.map_or("?", |known| &known.library).into()),
+        };
+        let function = Function { name: symbols.function_name(process, id).into(), library };
+        let function = intern(&mut self.functions, &mut job.functions, function);
+        let site = intern(&mut self.sites, &mut job.sites, symbols.site(process, site));
+        intern(&mut self.call_sites, &mut job.call_sites, CallSite { function, site })
+    }
+}
+
+fn intern<T: Clone + Eq + Hash>(ids: &mut HashMap<T, u32>, table: &mut Vec<T>, value: T) -> u32 {
+    *ids.entry(value).or_insert_with_key(|value| push(table, value.clone()))
+}
+
+fn push<T>(table: &mut Vec<T>, value: T) -> u32 {
+    table.push(value);
+    table.len() as u32 - 1
+}

@@ -1,0 +1,134 @@
+//! Finds out which communicators, windows and files of different processes are the same.
+
+use std::collections::HashMap;
+
+use rustc_hash::FxHashMap;
+use waylay_format::definitions::RankRun;
+use waylay_format::events::Event;
+
+use super::push;
+use crate::Process;
+use crate::trace::{Communicator, File, Group, Job, Window};
+
+/// A group with more members is taken for damage, and read as empty.
+const MOST_MEMBERS: u64 = 1 << 24;
+
+/// What all members know alike about a thing that they made together.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Origin {
+    Communicator {
+        world: usize,
+        parent: u32,
+        discriminator: u64,
+        groups: (u32, Option<u32>),
+    },
+    Window {
+        communicator: u32,
+    },
+    File {
+        communicator: u32,
+    },
+    /// A file that one process opened alone.
+    OwnFile {
+        process: usize,
+    },
+}
+
+#[derive(Default)]
+pub(super) struct Identities {
+    groups: HashMap<(usize, Vec<RankRun>), u32>,
+    /// The id of the nth thing with an origin.
+    things: HashMap<(Origin, u32), u32>,
+    /// How many things with each origin the current process has had.
+    earlier: HashMap<Origin, u32>,
+}
+
+/// The job's id for each id of one process.
+#[derive(Default)]
+pub(super) struct LocalIds {
+    communicators: FxHashMap<u32, u32>,
+    windows: FxHashMap<u32, u32>,
+    files: FxHashMap<u32, u32>,
+    groups: FxHashMap<u32, u32>,
+}
+
+impl Identities {
+    /// Adds the definitions of the process that comes next in `job`.
+    pub fn add(&mut self, job: &mut Job, process: &Process) -> LocalIds {
+        let (definitions, world) = (&process.image.definitions, process.world);
+        let mut ids = LocalIds::default();
+        self.earlier.clear();
+        for local in definitions.communicators.values() {
+            let own = self.group(job, world, &local.members);
+            let remote = (!local.remote.is_empty()).then(|| self.group(job, world, &local.remote));
+            let groups = remote.map_or((own, None), |remote| (own.min(remote), Some(own.max(remote))));
+            let parent = ids.communicator(local.parent);
+            let origin = Origin::Communicator { world, parent, discriminator: local.discriminator, groups };
+            let (name, (group, other_group)) = (local.name.clone(), groups);
+            let new =
+                || push(&mut job.communicators, Communicator { world, name, parent, group, other_group });
+            ids.communicators.insert(local.id, self.next(origin, new));
+        }
+        for local in definitions.windows.values() {
+            let communicator = ids.communicator(local.communicator);
+            let new = || push(&mut job.windows, Window { communicator });
+            ids.windows.insert(local.id, self.next(Origin::Window { communicator }, new));
+        }
+        for local in definitions.files.values() {
+            let communicator = ids.communicator(local.communicator);
+            let origin = match communicator {
+                0 => Origin::OwnFile { process: job.processes.len() },
+                _ => Origin::File { communicator },
+            };
+            let (path, readable, writable) = (local.path.clone(), local.readable, local.writable);
+            let new = || push(&mut job.files, File { communicator, path, readable, writable });
+            ids.files.insert(local.id, self.next(origin, new));
+        }
+        for local in definitions.groups.values() {
+            ids.groups.insert(local.id, self.group(job, world, &local.members));
+        }
+        ids
+    }
+
+    fn next(&mut self, origin: Origin, new: impl FnOnce() -> u32) -> u32 {
+        let earlier = self.earlier.entry(origin).or_default();
+        *earlier += 1;
+        *self.things.entry((origin, *earlier)).or_insert_with(new)
+    }
+
+    fn group(&mut self, job: &mut Job, world: usize, runs: &[RankRun]) -> u32 {
+        if runs.iter().map(|run| u64::from(run.count)).sum::<u64>() > MOST_MEMBERS {
+            return 0;
+        }
+        let new = || push(&mut job.groups, Group::new(world, RankRun::expand(runs)));
+        *self.groups.entry((world, runs.to_vec())).or_insert_with(new)
+    }
+}
+
+impl LocalIds {
+    #[inline]
+    pub fn communicator(&self, local: u32) -> u32 {
+        self.communicators.get(&local).copied().unwrap_or(0)
+    }
+
+    /// Replaces the process's ids in an event with the job's.
+    #[inline]
+    pub fn translate(&self, event: &mut Event) {
+        let replace = |ids: &FxHashMap<u32, u32>, id: &mut u32| *id = ids.get(id).copied().unwrap_or(0);
+        match event {
+            Event::Send(it) => replace(&self.communicators, &mut it.communicator),
+            Event::ReceivePosted(it) => replace(&self.communicators, &mut it.communicator),
+            Event::Received(it) => replace(&self.communicators, &mut it.communicator),
+            Event::Probed(it) => replace(&self.communicators, &mut it.communicator),
+            Event::Collective(it) => replace(&self.communicators, &mut it.communicator),
+            Event::Access(it) => replace(&self.windows, &mut it.window),
+            Event::Awaited(it) => replace(&self.windows, &mut it.window),
+            Event::WindowSync(it) => {
+                replace(&self.windows, &mut it.window);
+                replace(&self.groups, &mut it.group);
+            }
+            Event::FileOperation(it) => replace(&self.files, &mut it.file),
+            _ => {}
+        }
+    }
+}

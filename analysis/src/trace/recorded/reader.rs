@@ -1,0 +1,81 @@
+//! Puts one location's steps in the job's terms.
+
+use std::path::Path;
+use std::{fs, io};
+
+use waylay_format::events::Event;
+use waylay_format::trace::{self, TraceReader};
+
+use super::{LocalIds, Recorded, RecordedLocation, Scale};
+use crate::trace::{Poll, Step, StepReader};
+
+/// A file that is open only while it is read, so that no limit on descriptors limits the locations.
+struct Reopened<'a>(&'a Path);
+
+impl waylay_format::Source for Reopened<'_> {
+    fn size(&self) -> io::Result<u64> {
+        Ok(fs::metadata(self.0)?.len())
+    }
+
+    fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        fs::File::open(self.0)?.fill(buffer, offset)
+    }
+}
+
+pub(super) struct Reader<'a> {
+    steps: TraceReader<'a, Reopened<'a>>,
+    call_sites: &'a [u32],
+    ids: &'a LocalIds,
+    scale: Scale,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(source: &'a Recorded, recorded: &'a RecordedLocation, buffer: usize) -> Self {
+        let process = &source.run.processes[recorded.process];
+        let steps = recorded.location.trace(Reopened(&process.path));
+        Self {
+            steps: steps.closing_at(recorded.close_at).buffering(buffer),
+            call_sites: &recorded.call_sites,
+            ids: &source.ids[recorded.process],
+            scale: source.scales[process.clock.id],
+        }
+    }
+}
+
+impl StepReader for Reader<'_> {
+    fn next(&mut self) -> Result<Option<Step>, String> {
+        let Some(step) = self.steps.next() else { return Ok(None) };
+        let at = |tick| self.scale.time(tick);
+        let site_of = |counter: u32| self.call_sites[counter as usize];
+        Ok(Some(match step.map_err(|error| error.to_string())? {
+            trace::Step::Enter { time, counter } => {
+                Step::Enter { time: at(time), call_site: site_of(counter) }
+            }
+            trace::Step::Leave { time, counter, start, mut events, returned } => {
+                events.iter_mut().for_each(|event| self.ids.translate(event));
+                Step::Leave {
+                    time: at(time),
+                    call_site: site_of(counter),
+                    start: at(start),
+                    events,
+                    returned,
+                }
+            }
+            trace::Step::Polls { start, end, polls } => {
+                let (start, end) = (at(start), at(end));
+                let polls = polls.into_iter().map(|poll| Poll {
+                    call_site: site_of(poll.counter),
+                    calls: poll.calls,
+                    nanoseconds: self.scale.length(poll.ticks).min(end - start),
+                });
+                Step::Polls { start, end, polls: polls.collect() }
+            }
+            trace::Step::Lost { time, .. } => Step::Lost { time: at(time) },
+            _ => return self.next(),
+        }))
+    }
+
+    fn recycle(&mut self, events: Vec<Event>) {
+        self.steps.recycle(events);
+    }
+}

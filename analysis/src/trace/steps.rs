@@ -1,0 +1,131 @@
+//! The stream of one location.
+
+use waylay_format::events::Event;
+
+use super::Trace;
+
+/// One step of a location. Times never decrease, and each `Enter` gets its `Leave`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// A call began.
+    Enter {
+        /// When.
+        time: u64,
+        /// Its index in [`super::Job::call_sites`].
+        call_site: u32,
+    },
+    /// The innermost open call ended.
+    Leave {
+        /// When.
+        time: u64,
+        /// Its index in [`super::Job::call_sites`].
+        call_site: u32,
+        /// When it began.
+        start: u64,
+        /// What it did.
+        events: Vec<Event>,
+        /// False if the trace ends inside the call. In a killed job, `time` is then the job's end.
+        returned: bool,
+    },
+    /// A stretch of calls that found nothing to do, folded together.
+    Polls {
+        /// When the first began.
+        start: u64,
+        /// When the last ended.
+        end: u64,
+        /// The calls.
+        polls: Vec<Poll>,
+    },
+    /// The trace stops here although the location went on: at its limit, on a full disk, or at damage.
+    Lost {
+        /// When.
+        time: u64,
+    },
+}
+
+impl Step {
+    /// When it happened; for polls, when they ended.
+    #[inline]
+    pub fn time(&self) -> u64 {
+        match *self {
+            Self::Enter { time, .. } | Self::Leave { time, .. } | Self::Lost { time } => time,
+            Self::Polls { end, .. } => end,
+        }
+    }
+}
+
+/// The folded calls from one call site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Poll {
+    /// Its index in [`super::Job::call_sites`].
+    pub call_site: u32,
+    /// How many calls there were.
+    pub calls: u64,
+    /// The time inside them.
+    pub nanoseconds: u64,
+}
+
+/// Where the steps of a [`Trace`] come from.
+pub trait Source: Send + Sync {
+    /// Starts reading one of [`super::Job::locations`].
+    fn open(&self, location: usize) -> Box<dyn StepReader + '_>;
+}
+
+/// A [`Source`]'s stream of one location. Every id that it gives is in the job's tables.
+pub trait StepReader: Send {
+    /// The next step. After an error, which says what is damaged, come only the ends of the open calls.
+    fn next(&mut self) -> Result<Option<Step>, String>;
+
+    /// Takes back the events of a step, to save an allocation.
+    fn recycle(&mut self, _events: Vec<Event>) {}
+}
+
+/// An iterator over the steps of one location. Damage ends it with a [`Step::Lost`] and a warning
+/// in [`Trace::warnings`].
+pub struct Steps<'a> {
+    trace: &'a Trace<'a>,
+    location: usize,
+    reader: Box<dyn StepReader + 'a>,
+    now: u64,
+    damaged: bool,
+}
+
+impl<'a> Steps<'a> {
+    pub(super) fn new(trace: &'a Trace<'a>, location: usize) -> Self {
+        Self { trace, location, reader: trace.source.open(location), now: 0, damaged: false }
+    }
+
+    /// Takes back the events of a [`Step::Leave`], which saves a later one an allocation.
+    #[inline]
+    pub fn recycle(&mut self, events: Vec<Event>) {
+        if events.capacity() > 0 {
+            self.reader.recycle(events);
+        }
+    }
+}
+
+impl Iterator for Steps<'_> {
+    type Item = Step;
+
+    #[inline]
+    fn next(&mut self) -> Option<Step> {
+        loop {
+            match self.reader.next() {
+                Ok(Some(step)) => {
+                    self.now = step.time();
+                    return Some(step);
+                }
+                Ok(None) => {
+                    return std::mem::take(&mut self.damaged).then_some(Step::Lost { time: self.now });
+                }
+                Err(_) if self.damaged => return None,
+                Err(problem) => {
+                    let job = &self.trace.job;
+                    let process = job.process_name(job.locations[self.location].process);
+                    self.trace.warn(format!("{process}: the trace cannot be read to its end: {problem}"));
+                    self.damaged = true;
+                }
+            }
+        }
+    }
+}
