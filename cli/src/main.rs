@@ -5,6 +5,7 @@ mod report;
 mod run;
 mod table;
 mod terminal;
+mod tools;
 mod units;
 mod wrap;
 
@@ -20,6 +21,7 @@ enum Command {
     Run(Box<run::Arguments>),
     Report(report::Arguments),
     Wrap(wrap::Arguments),
+    Tools(tools::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -27,6 +29,7 @@ fn main() -> ExitCode {
         Command::Run(arguments) => Ok(run::execute(*arguments)),
         Command::Report(arguments) => report::execute(arguments),
         Command::Wrap(arguments) => wrap::execute(arguments),
+        Command::Tools(arguments) => tools::execute(arguments),
     };
     result.unwrap_or_else(|error| {
         // A reader such as `head` has seen enough.

@@ -4,7 +4,7 @@ mod cache;
 mod command_line;
 mod open_mpi;
 mod output;
-mod preload;
+pub mod preload;
 mod program;
 mod settings;
 mod spool;
@@ -56,6 +56,9 @@ fn observe(arguments: Arguments) -> anyhow::Result<ExitStatus> {
     // All that can be refused is checked first, so that a refusal leaves no folder behind.
     let settings = arguments.options.check()?;
     let libraries = preload::Choice::new(&settings)?;
+    if let Some(tools) = &settings.tools {
+        crate::tools::check(&libraries, tools)?;
+    }
     let mut line = CommandLine::new(arguments.command);
     program::find(line.program())?;
     let launch = Launch::detect();

@@ -24,6 +24,7 @@ mod declare;
 
 mod abi;
 mod chapters;
+mod check;
 mod handles;
 mod library;
 mod meanings;

@@ -32,7 +32,12 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn new(settings: &Settings) -> anyhow::Result<Self> {
+    /// All the built-in libraries, and the user's.
+    pub fn everything(users: &[PathBuf]) -> anyhow::Result<Self> {
+        Self::new(&Settings { preload: users.to_vec(), tools: Some(String::new()), ..Settings::default() })
+    }
+
+    pub(super) fn new(settings: &Settings) -> anyhow::Result<Self> {
         let families = LIBRARIES.iter().map(|library| library.name).filter(|name| *name != TOOLS);
         let known: Vec<&str> = families.chain(["none"]).collect();
         if let Some(unknown) = settings.only.iter().flatten().find(|name| !known.contains(&name.as_str())) {

@@ -120,7 +120,9 @@ pub enum Value {
     Unsigned(u64),
     /// A floating-point number.
     Float(f64),
-    /// A pointer, or the bits of another small type such as a handle.
+    /// The address in a raw pointer.
+    Pointer(u64),
+    /// The bits of another small type, such as a handle or a function pointer.
     Bits(u64),
     /// A larger type, of this many bytes.
     Large(usize),
@@ -144,7 +146,8 @@ impl Value {
             Class::Unsigned => Self::Unsigned(bits),
             Class::Float if size == 4 => Self::Float(f32::from_bits(bits as u32).into()),
             Class::Float => Self::Float(f64::from_bits(bits)),
-            Class::Pointer | Class::Other => Self::Bits(bits),
+            Class::Pointer => Self::Pointer(bits),
+            Class::Other => Self::Bits(bits),
         }
     }
 }
@@ -155,7 +158,7 @@ impl fmt::Display for Value {
             Self::Signed(number) => number.fmt(f),
             Self::Unsigned(number) => number.fmt(f),
             Self::Float(number) => write!(f, "{number:?}"),
-            Self::Bits(bits) => write!(f, "{bits:#x}"),
+            Self::Pointer(bits) | Self::Bits(bits) => write!(f, "{bits:#x}"),
             Self::Large(size) => write!(f, "<{size} bytes>"),
         }
     }
