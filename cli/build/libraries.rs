@@ -14,7 +14,7 @@ use std::{env, fs, io};
 ///
 /// Each package is also a dependency in `Cargo.toml`, which is how its `links` metadata gets here.
 /// No source file may name it: it would be linked, with its `dlsym` and its wrappers.
-const LIBRARIES: &[(&str, &str)] = &[("mpi", "waylay-mpi")];
+const LIBRARIES: &[(&str, &str)] = &[("mpi", "waylay-mpi"), ("tools", "waylay-tools")];
 
 /// A profile of our own, so that nobody's settings for `release` can make a panic abort the program.
 const PROFILE: &str = r#"

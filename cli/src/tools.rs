@@ -57,7 +57,9 @@ pub fn check(libraries: &Choice, wanted: &str) -> anyhow::Result<()> {
         let name = wanted.name;
         let Some(tool) = tools.iter().find(|tool| tool.name == name) else {
             let advice = advice(name, tools.iter().map(|tool| &*tool.name));
-            bail!("there is no tool `{name}`; {advice}\nA tool of your own also needs --preload with its library.");
+            bail!(
+                "there is no tool `{name}`; {advice}\nA tool of your own also needs --preload with its library."
+            );
         };
         let known = || tool.options.iter().map(|[name, ..]| name.as_str());
         if let Some((key, _)) = wanted.options.iter().find(|(key, _)| !known().any(|name| name == *key)) {
@@ -76,7 +78,9 @@ fn advice<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> String {
     let likeness = |name: &str| strsim::jaro_winkler(&typed.to_lowercase(), name);
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         None => "there are none".to_owned(),
-        Some(nearest) if likeness(nearest) > 0.0 => format!("did you mean `{nearest}`? There are: {}", known.join(", ")),
+        Some(nearest) if likeness(nearest) > 0.0 => {
+            format!("did you mean `{nearest}`? There are: {}", known.join(", "))
+        }
         Some(_) => format!("there are: {}", known.join(", ")),
     }
 }
@@ -85,7 +89,10 @@ fn describe(libraries: &Choice, wanted: &str) -> anyhow::Result<Vec<Tool>> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let answers = folder.path().join("tools");
     fs::write(&answers, "")?;
-    let preloaded = preload::before(&libraries.install(folder.path(), false)?, &env::var_os(preload::VARIABLE).unwrap_or_default());
+    let preloaded = preload::before(
+        &libraries.install(folder.path(), false)?,
+        &env::var_os(preload::VARIABLE).unwrap_or_default(),
+    );
     let status = Command::new(env::current_exe()?)
         .arg("--version")
         .env(preload::VARIABLE, preloaded)
@@ -102,9 +109,16 @@ fn describe(libraries: &Choice, wanted: &str) -> anyhow::Result<Vec<Tool>> {
         let fields: Vec<String> = line.split('\t').map(printable).collect();
         match (&*fields[0], &fields[1..], tools.last_mut()) {
             ("tool", [name, description, ..], _) => {
-                tools.push(Tool { name: name.clone(), description: description.clone(), options: Vec::new(), errors: Vec::new() });
+                tools.push(Tool {
+                    name: name.clone(),
+                    description: description.clone(),
+                    options: Vec::new(),
+                    errors: Vec::new(),
+                });
             }
-            ("option", [name, help, default, ..], Some(tool)) => tool.options.push([name, help, default].map(String::clone)),
+            ("option", [name, help, default, ..], Some(tool)) => {
+                tool.options.push([name, help, default].map(String::clone))
+            }
             ("error", [why, ..], Some(tool)) => tool.errors.push(why.clone()),
             _ => {}
         }

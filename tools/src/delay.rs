@@ -28,7 +28,8 @@ impl Tool for Delay {
     type Options = DelayOptions;
 
     fn new(options: DelayOptions) -> Result<Self, Error> {
-        let pause = Duration::try_from_secs_f64(options.ms / 1e3).map_err(|_| "`ms` must be a number from 0 up")?;
+        let pause =
+            Duration::try_from_secs_f64(options.ms / 1e3).map_err(|_| "`ms` must be a number from 0 up")?;
         Ok(Self { choice: Choice::new(options.r#match, options.ranks), pause })
     }
 

@@ -80,7 +80,9 @@ impl Fail {
         }
         if !call.can_skip() {
             let name = call.name();
-            waylay::record::warning(&format!("tool `fail` cannot stand in for {name}: it is untimed, or returns a struct"));
+            waylay::record::warning(&format!(
+                "tool `fail` cannot stand in for {name}: it is untimed, or returns a struct"
+            ));
             return Proceed(());
         }
         if let Some(errno) = self.errno {

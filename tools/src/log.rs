@@ -40,10 +40,16 @@ impl Tool for Log {
     fn new(options: LogOptions) -> Result<Self, Error> {
         // The program may change its directory.
         let file = options.file.map(path::absolute).transpose()?;
-        if let Some(folder) = file.as_deref().and_then(|file| file.parent()).filter(|folder| !folder.is_dir()) {
+        if let Some(folder) = file.as_deref().and_then(|file| file.parent()).filter(|folder| !folder.is_dir())
+        {
             return Err(format!("there is no folder {} for `file`", folder.display()).into());
         }
-        Ok(Self { choice: Choice::new(options.r#match, options.ranks), file, entry: options.entry, label: options.label })
+        Ok(Self {
+            choice: Choice::new(options.r#match, options.ranks),
+            file,
+            entry: options.entry,
+            label: options.label,
+        })
     }
 
     fn attach(&'static self, hooks: &mut Hooks) {
@@ -79,7 +85,10 @@ impl Log {
             Some(path) => {
                 let file = OpenOptions::new().create(true).append(true).open(path);
                 if let Err(error) = file.and_then(|mut file| file.write_all(line.as_bytes())) {
-                    waylay::record::warning(&format!("tool `log` lost lines: cannot write {}: {error}", path.display()));
+                    waylay::record::warning(&format!(
+                        "tool `log` lost lines: cannot write {}: {error}",
+                        path.display()
+                    ));
                 }
             }
         }

@@ -52,7 +52,15 @@ static KINDS: [Kind; 3] = [
     Kind {
         plural: "communicators",
         unfreed: Metric::sum(Check::NAME, "leaked communicators"),
-        outputs: &["newcomm", "newintercomm", "newintracomm", "intercomm", "comm_cart", "comm_graph", "comm_dist_graph"],
+        outputs: &[
+            "newcomm",
+            "newintercomm",
+            "newintracomm",
+            "intercomm",
+            "comm_cart",
+            "comm_graph",
+            "comm_dist_graph",
+        ],
         exempt: "",
         freers: "MPI_Comm_free|MPI_Comm_disconnect",
         inputs: &["comm"],
@@ -88,7 +96,8 @@ struct Check {
 
 impl Tool for Check {
     const NAME: &str = "mpi-check";
-    const DESCRIPTION: &str = "Finds leaked MPI requests, communicators and datatypes, and where each was made";
+    const DESCRIPTION: &str =
+        "Finds leaked MPI requests, communicators and datatypes, and where each was made";
     type Options = CheckOptions;
 
     fn new(options: CheckOptions) -> Result<Self, Error> {
@@ -103,7 +112,11 @@ impl Tool for Check {
                 }
             });
             // They are taken out first, because another thread may get a freed handle at once.
-            hooks.around_any(kind.freers, move |call| Proceed(self.take(index, call)), move |taken, _| self.settle(index, taken));
+            hooks.around_any(
+                kind.freers,
+                move |call| Proceed(self.take(index, call)),
+                move |taken, _| self.settle(index, taken),
+            );
         }
     }
 
@@ -113,10 +126,17 @@ impl Tool for Check {
 
     fn finish(&self) {
         let count = |index: usize| self.live(index).values().map(Vec::len).sum::<usize>();
-        let leaks = KINDS.iter().enumerate().map(|(index, kind)| (kind.plural, count(index))).filter(|(_, count)| *count > 0);
+        let leaks = KINDS
+            .iter()
+            .enumerate()
+            .map(|(index, kind)| (kind.plural, count(index)))
+            .filter(|(_, count)| *count > 0);
         let leaks: Vec<_> = leaks.map(|(plural, count)| format!("{plural}: {count}")).collect();
         if !leaks.is_empty() {
-            waylay::record::warning(&format!("mpi-check found leaks ({}); the report shows where each was made", leaks.join(", ")));
+            waylay::record::warning(&format!(
+                "mpi-check found leaks ({}); the report shows where each was made",
+                leaks.join(", ")
+            ));
         }
     }
 }
@@ -136,7 +156,9 @@ impl Check {
 
     fn made(&self, index: usize, call: &AnyCall) {
         let kind = &KINDS[index];
-        let Some(variable) = pointer(call, kind.outputs).filter(|_| self.makers.matches(call.name())) else { return };
+        let Some(variable) = pointer(call, kind.outputs).filter(|_| self.makers.matches(call.name())) else {
+            return;
+        };
         // SAFETY: the call succeeded, so it stored a handle there.
         if let Some(handle) = unsafe { (kind.read)(variable, 0) } {
             kind.unfreed.record(&call.site(), 1);

@@ -50,9 +50,15 @@ impl Tool for Allocations {
     }
 
     fn attach(&'static self, hooks: &mut Hooks) {
-        hooks.after::<fftw_malloc>(|args, outcome| self.allocated(outcome.result.addr(), args.bytes, args.site()));
-        hooks.after::<fftw_alloc_real>(|args, outcome| self.allocated(outcome.result.addr(), args.count * 8, args.site()));
-        hooks.after::<fftw_alloc_complex>(|args, outcome| self.allocated(outcome.result.addr(), args.count * 16, args.site()));
+        hooks.after::<fftw_malloc>(|args, outcome| {
+            self.allocated(outcome.result.addr(), args.bytes, args.site())
+        });
+        hooks.after::<fftw_alloc_real>(|args, outcome| {
+            self.allocated(outcome.result.addr(), args.count * 8, args.site())
+        });
+        hooks.after::<fftw_alloc_complex>(|args, outcome| {
+            self.allocated(outcome.result.addr(), args.count * 16, args.site())
+        });
         // Before the call, not after it: once the block is free, another thread may be given its address.
         hooks.before::<fftw_free>(|args| self.freed(args.block.addr()));
     }

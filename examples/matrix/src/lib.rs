@@ -12,7 +12,9 @@ use std::ffi::c_int;
 
 use waylay::tool::{Error, Hooks, Options, Tool};
 use waylay::{Metric, Rank};
-use waylay_mpi::{Comm, Datatype, MPI_Bsend, MPI_Isend, MPI_Issend, MPI_Rsend, MPI_Send, MPI_Sendrecv, MPI_Ssend};
+use waylay_mpi::{
+    Comm, Datatype, MPI_Bsend, MPI_Isend, MPI_Issend, MPI_Rsend, MPI_Send, MPI_Sendrecv, MPI_Ssend,
+};
 
 // A metric is a counter that the report shows. Each process has its own, so one keyed by the
 // destination is that process's row of the matrix. Like all counters it survives a killed job.
