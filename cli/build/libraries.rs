@@ -27,6 +27,18 @@ debug = false
 strip = "debuginfo"
 "#;
 
+/// Optimising thousands of wrappers takes minutes, so a debug build of the command goes without, unless
+/// this variable is set.
+const OPTIMISE: &str = "WAYLAY_OPTIMISE_EMBEDDED";
+
+fn profile() -> String {
+    println!("cargo::rerun-if-env-changed={OPTIMISE}");
+    if env::var("OPT_LEVEL").unwrap() != "0" || env::var_os(OPTIMISE).is_some() {
+        return PROFILE.to_owned();
+    }
+    PROFILE.replace("opt-level = 3", "opt-level = 0\nincremental = true").replace(r#""thin""#, r#""off""#)
+}
+
 pub fn embed() {
     let out = PathBuf::from(env::var_os("OUT_DIR").unwrap());
     let stub = shared_folder(&out);
@@ -73,7 +85,7 @@ fn write_stub(stub: &Path) -> io::Result<()> {
         let source = source.replace('\\', r"\\").replace('"', r#"\""#);
         writeln!(manifest, "{package} = {{ path = \"{source}\" }}").unwrap();
     }
-    fs::write(stub.join("Cargo.toml"), manifest + PROFILE)?;
+    fs::write(stub.join("Cargo.toml"), manifest + &profile())?;
     fs::write(stub.join("lib.rs"), "")?;
 
     // A packaged crate has its lock file beside it, and a checkout one folder up. Cargo keeps the
