@@ -66,8 +66,7 @@ fn describe(frame: &Frame, view: View) -> String {
     match frame.line {
         _ if view.all => format!("{} in {function}", frame.position()),
         Some(_) => format!("{} in {}", frame.position(), without_parameters(function)),
-        // An offset says little, so it is what a narrow column should cut.
-        None => format!("{} ({})", without_parameters(function), frame.position()),
+        None => without_parameters(function).to_owned(),
     }
 }
 
