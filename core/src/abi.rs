@@ -52,6 +52,10 @@ pub(crate) struct Table {
     pub update_metric: unsafe extern "C" fn(&'static MetricName, &MetricKey, i64),
 
     pub add_tool: unsafe extern "C" fn(&ToolEntry),
+
+    /// The real function behind an entry, for a caller at that address; 0 if there is none.
+    pub forward: unsafe extern "C" fn(usize, usize) -> usize,
+    pub symbol_beside: unsafe extern "C" fn(usize, *const c_char) -> *mut c_void,
 }
 
 pub(crate) type DefinitionEncoder = unsafe extern "C" fn(*mut c_void, u32) -> Bytes;
@@ -112,6 +116,8 @@ pub(crate) struct MetricName {
 pub struct MetricKey {
     pub(crate) number: u64,
     pub(crate) text: Bytes,
+    /// The number beside a site.
+    pub(crate) second: u32,
 }
 
 /// One use of a tool. All that it points to lives for ever.

@@ -171,6 +171,20 @@ impl Call {
         self.flags |= flag::IDLE;
     }
 
+    /// When the call ended; 0 before that. Ticks are the same on all threads, and the report turns
+    /// the values of a [`Metric`](crate::Metric) whose unit is `ticks` into time.
+    #[inline(always)]
+    pub fn ended(&self) -> u64 {
+        self.end
+    }
+
+    /// Whether the call counts in the profile, which it does not during a [`pause`](crate::pause).
+    #[inline(always)]
+    pub fn is_counted(&self) -> bool {
+        // SAFETY: a call that user code sees has an open call, which stays mapped.
+        unsafe { (*self.open).counter != waylay_format::layout::UNCOUNTED }
+    }
+
     /// Where the program made the call.
     pub fn site(&self) -> Site {
         // SAFETY: a call that user code sees has a counter.

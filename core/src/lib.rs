@@ -21,6 +21,7 @@ mod call;
 mod declaration;
 pub mod events;
 mod expansion;
+mod forward;
 mod loader;
 mod metric;
 pub mod record;
@@ -33,6 +34,7 @@ use std::ffi::{CStr, c_void};
 use std::ptr::NonNull;
 
 pub use call::{Call, Meaning, Site};
+pub use forward::Forward;
 pub use metric::{Key, Metric, Rank};
 pub use span::Span;
 pub use waylay_macros::intercept;
@@ -61,6 +63,13 @@ pub struct Complex<T> {
 pub fn real_symbol(lib: &str, name: &CStr) -> Option<NonNull<c_void>> {
     // SAFETY: both strings outlive the call.
     NonNull::new(unsafe { (arch::core().real_symbol)(abi::Bytes::new(lib.as_bytes()), name.as_ptr()) })
+}
+
+/// The address of a symbol in the very library that holds `address`. It tells apart the copies of
+/// a library that one process has loaded. This is slow, so keep the answer.
+pub fn symbol_beside(address: *const c_void, name: &CStr) -> Option<NonNull<c_void>> {
+    // SAFETY: the string outlives the call.
+    NonNull::new(unsafe { (arch::core().symbol_beside)(address as usize, name.as_ptr()) })
 }
 
 /// Runs `work`, whose calls to wrapped functions go straight through, as a hook's do.

@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicUsize;
 
 pub(crate) use elf::Module;
 pub(crate) use modules::{containing, note_initial_modules};
-pub(crate) use resolve::{any_definition, for_caller, for_passing_through, next_after_us};
+pub(crate) use resolve::{any_definition, definition_beside, for_caller, for_passing_through, next_after_us};
 
 /// Grows whenever addresses that were resolved, or hooks that were chosen, may no longer hold.
 pub(crate) static EPOCH: AtomicUsize = AtomicUsize::new(1);

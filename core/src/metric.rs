@@ -10,7 +10,8 @@ use crate::{Site, arch};
 /// A counter of your own, with a value for each key. Like the calls' counters it is on file at once,
 /// and updating it takes no lock.
 ///
-/// The key is `()`, `u64`, `str`, [`Site`] or [`Rank`].
+/// The key is `()`, `u64`, `str`, [`Site`] or [`Rank`]. It may also be `(Site, u32)`, whose numbers
+/// stay apart on file, and which the table of counters shows by site.
 ///
 /// ```
 /// use waylay::{Metric, Rank};
@@ -87,7 +88,7 @@ macro_rules! key {
             #[inline]
             fn to_abi(&self) -> MetricKey {
                 let $key = self;
-                MetricKey { number: $number, text: Bytes::new($text) }
+                MetricKey { number: $number, text: Bytes::new($text), second: 0 }
             }
         }
     };
@@ -98,3 +99,12 @@ key!(u64, Number, |number| *number, b"");
 key!(Rank, Rank, |rank| rank.0.into(), b"");
 key!(Site, Site, |site| site.0, b"");
 key!(str, Text, |text| 0, text.as_bytes());
+
+impl sealed::Key for (Site, u32) {
+    const KIND: KeyKind = KeyKind::SiteAndNumber;
+
+    #[inline]
+    fn to_abi(&self) -> MetricKey {
+        MetricKey { second: self.1, ..self.0.to_abi() }
+    }
+}

@@ -6,6 +6,7 @@
 
 use std::ffi::c_void;
 
+pub use waylay_format::definitions::teams;
 pub use waylay_format::definitions::{Communicator, File, Group, Neighbours, RankRun, Window};
 use waylay_format::definitions::{Property, property};
 use waylay_format::wire::Record;

@@ -2,6 +2,7 @@
 
 mod callers;
 mod dispatch;
+mod forward;
 mod hooks;
 mod lifecycle;
 mod map;
@@ -57,6 +58,8 @@ pub(crate) static TABLE: Table = Table {
     site,
     update_metric: metrics::update,
     add_tool: hooks::add_tool,
+    forward: forward::real,
+    symbol_beside: forward::symbol_beside,
 };
 
 /// Whether the calling thread's wrapped calls are measured.

@@ -30,6 +30,12 @@ impl<'a> Span<'a> {
         Self::named(b"region", name, FunctionKind::Region)
     }
 
+    /// A span in which `lib` runs the program's own code, as in a parallel loop. The report lists it
+    /// among the regions, and does not count its time as the library's.
+    pub const fn work(lib: &'a str, name: &'a str) -> Self {
+        Self::named(lib.as_bytes(), name.as_bytes(), FunctionKind::Work)
+    }
+
     pub(crate) fn instrumented(function: usize) -> Self {
         let mut span = Self::named(b"program", b"", FunctionKind::Instrumented);
         span.name.key = function | SPAN_KEY;
@@ -44,14 +50,15 @@ impl<'a> Span<'a> {
 
     /// Begins the span on this thread. `site` is a return address in the program, or null.
     /// `describe` runs first, unless the thread is [`unobserved`](crate::unobserved).
-    pub fn enter(&self, site: *const c_void, describe: impl FnOnce(&mut Call)) {
+    /// Returns when the span began, in the ticks of [`Call::ended`]; 0 if it is not measured.
+    pub fn enter(&self, site: *const c_void, describe: impl FnOnce(&mut Call)) -> u64 {
         let mut place = MaybeUninit::uninit();
         let here = (&raw const place).cast();
         let call = Call::new(&mut place, self.name.key, here);
         // SAFETY: the name's text outlives the call.
         unsafe { (arch::core().enter_span)(call, &self.name, site as usize) };
         if call.has(flag::THROUGH) {
-            return;
+            return 0;
         }
         describe(call);
         call.start_clock();
@@ -63,6 +70,7 @@ impl<'a> Span<'a> {
                 (arch::core().spill_events)(call);
             }
         }
+        call.start
     }
 
     /// Ends this thread's innermost span of this name, and says whether there was one. A span

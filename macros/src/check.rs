@@ -102,7 +102,19 @@ fn expressions(function: &Function, errors: &mut Errors) {
         ("received", &function.received, Some("result")),
         ("peer", &function.peer, None),
         ("means", &function.means, Some("call")),
+        ("instead", &function.instead, Some("call")),
     ];
+    let measuring = [&function.sent, &function.received, &function.peer, &function.means, &function.fallback];
+    if let Some(instead) = &function.instead
+        && (measuring.iter().any(|option| option.is_some()) || !function.bindings.is_empty())
+    {
+        errors.add(
+            instead,
+            "`instead` takes the place of `sent`, `received`, `peer`, `means`, `fallback` and `bindings`"
+                .to_owned(),
+            "remove those, or use `means`",
+        );
+    }
     for (option, expression, ours) in meanings {
         let Some(expression) = expression else { continue };
         if let Some(why) = function.untimed {

@@ -57,6 +57,8 @@ fn function(block: &Block, function: &Function, exported: bool) -> TokenStream {
 
     let (slots, body) = if function.untimed.is_some() {
         (quote!(&[]), wrapper::untimed(function))
+    } else if let Some(instead) = &function.instead {
+        (quote!(&[]), wrapper::replaced(function, instead))
     } else {
         let offsets = [quote!(0)]
             .into_iter()
@@ -74,7 +76,7 @@ fn function(block: &Block, function: &Function, exported: bool) -> TokenStream {
         });
         (slots, wrapper::timed(function))
     };
-    let hookable = function.untimed.is_none().then(|| {
+    let hookable = (function.untimed.is_none() && function.instead.is_none()).then(|| {
         quote! {
             #attributes
             unsafe impl ::waylay::tool::Function for #ident {

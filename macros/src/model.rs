@@ -33,6 +33,7 @@ pub struct Function {
     pub received: Option<Expr>,
     pub peer: Option<Expr>,
     pub means: Option<Expr>,
+    pub instead: Option<Expr>,
 }
 
 pub struct Parameter {

@@ -16,7 +16,7 @@ use crate::{Errors, types};
 const BLOCK_OPTIONS: &str =
     "a block takes `lib = \"…\"`, and may take `internals = \"…\"`, `alias = \"…\"` and `bindings = [\"…\"]`";
 const FUNCTION_OPTIONS: &str = "a function takes `symbol`, `name`, `version` or `alias` with a string; `fallback`, `sent`, \
-    `received`, `peer` or `means` with an expression; `bindings` with a list; `skip`, `untimed` and `always_count`";
+    `received`, `peer`, `means` or `instead` with an expression; `bindings` with a list; `skip`, `untimed` and `always_count`";
 
 #[derive(Default, FromMeta)]
 struct BlockOptions {
@@ -41,6 +41,7 @@ struct FunctionOptions {
     received: Option<Verbatim>,
     peer: Option<Verbatim>,
     means: Option<Verbatim>,
+    instead: Option<Verbatim>,
 }
 
 /// An expression as written. darling would parse the contents of a string literal.
@@ -268,6 +269,7 @@ fn function(
         received: expression(options.received),
         peer: expression(options.peer),
         means: expression(options.means),
+        instead: expression(options.instead),
         symbol,
     })
 }

@@ -108,6 +108,25 @@ pub fn timed(function: &Function) -> TokenStream {
     }
 }
 
+/// The function of a declaration that makes the call by itself.
+pub fn replaced(function: &Function, instead: &Expr) -> TokenStream {
+    let (attributes, body) = (attributes(function), hidden("body", function));
+    let names = function.parameters.iter().map(|parameter| &parameter.ident);
+    let types: Vec<_> = function.parameters.iter().map(|parameter| &parameter.ty).collect();
+    let output = result_type(function);
+    let call = as_written("call", instead, function).unwrap_or(local("call"));
+    quote! {
+        #attributes
+        #[allow(improper_ctypes_definitions, clippy::unused_unit)]
+        unsafe extern "C-unwind" fn #body(#(mut #names: #types),*) -> #output {
+            unsafe {
+                let #call = ::waylay::Forward::<unsafe extern "C-unwind" fn(#(#types),*) -> #output>::take();
+                #instead
+            }
+        }
+    }
+}
+
 /// The function that tells the trampoline where an untimed call goes on to.
 pub fn untimed(function: &Function) -> TokenStream {
     let (attributes, body) = (attributes(function), hidden("body", function));

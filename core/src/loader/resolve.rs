@@ -95,3 +95,8 @@ pub(crate) fn any_definition(library: &[u8], symbol: &[u8]) -> Option<usize> {
     });
     preferred.or(first).map(Definition::address)
 }
+
+/// The definition of `symbol` in the module that holds `address`.
+pub(crate) fn definition_beside(address: usize, symbol: &[u8]) -> Option<usize> {
+    modules::containing(address)?.definition(symbol, None).map(Definition::address)
+}

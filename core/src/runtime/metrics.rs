@@ -13,9 +13,10 @@ pub(super) unsafe extern "C" fn update(name: &'static MetricName, key: &MetricKe
     let Some(mut thread) = Held::slowly() else { return };
     // SAFETY: the caller's text outlives the call.
     let text = unsafe { key.text.get() };
-    let known = [std::ptr::from_ref(name) as usize, key.number as usize, hash_bytes(0, text)];
+    let rest = hash_bytes((key.second as usize) << 1, text);
+    let known = [std::ptr::from_ref(name) as usize, key.number as usize, rest];
     let Some(&value) = thread.known.get(known) else {
-        if let Some(value) = thread.new_value(name, key.number, text, amount) {
+        if let Some(value) = thread.new_value(name, key, text, amount) {
             let _section = Section::begin();
             thread.known.insert(known, value as usize);
         }
@@ -29,7 +30,13 @@ pub(super) unsafe extern "C" fn update(name: &'static MetricName, key: &MetricKe
 
 impl Thread {
     #[cold]
-    fn new_value(&mut self, name: &MetricName, number: u64, text: &[u8], value: i64) -> Option<*mut Value> {
+    fn new_value(
+        &mut self,
+        name: &MetricName,
+        key: &MetricKey,
+        text: &[u8],
+        value: i64,
+    ) -> Option<*mut Value> {
         let section = Section::begin();
         let mut state = self.process.lock(&section);
         // SAFETY: a metric's texts are static.
@@ -45,8 +52,11 @@ impl Thread {
         )?;
         let key = match key_kind {
             KeyKind::Text => state.text(text)?.into(),
-            KeyKind::Site => self.process.untag_site(number).into(),
-            _ => number,
+            KeyKind::Site => self.process.untag_site(key.number).into(),
+            KeyKind::SiteAndNumber => {
+                u64::from(key.second) << 32 | u64::from(self.process.untag_site(key.number))
+            }
+            _ => key.number,
         };
         let value = Value { metric: metric.into(), key, value };
         thread::append(&mut self.values, &mut state, (kind::VALUES, self.location), &value).or_else(|| {

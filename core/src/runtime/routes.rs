@@ -234,7 +234,7 @@ impl Thread {
             .is_none_or(|globs| glob::chooses(globs.as_bytes(), function.name));
         if self.control & control::TRACING != 0
             && route.number != UNCOUNTED
-            && (chosen || function.kind != FunctionKind::Call)
+            && (chosen || !matches!(function.kind, FunctionKind::Call | FunctionKind::Work))
         {
             route.flags |= flag::TRACED;
             self.begin_trace(state);
