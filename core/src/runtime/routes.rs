@@ -109,7 +109,12 @@ impl Thread {
         let hooks = if variant == Variant::Binding { None } else { hooks::chain(&mut state, declaration)? };
         let mut flags = if hooks.is_some() { flag::HOOKED } else { 0 };
 
-        let mut route = match self.relation(entry, function, caller.as_ref().filter(|_| resolved.imported)) {
+        let mut route = match self.relation(
+            entry,
+            function,
+            caller.as_ref(),
+            caller.as_ref().filter(|_| resolved.imported),
+        ) {
             Relation::Inner => return self.routes.insert(key, Route::through(resolved.address, 0)),
             Relation::TakesOver => Route { flags: flag::TAKES_OVER, ..Route::through(0, 0) },
             Relation::Users => {
@@ -167,7 +172,13 @@ impl Thread {
 
     /// How a call stands to the innermost open one. `importer` is the calling module, if the call
     /// was really made there and is no tail call of a callback.
-    fn relation(&self, entry: Entry, function: &Function, importer: Option<&Module>) -> Relation {
+    fn relation(
+        &self,
+        entry: Entry,
+        function: &Function,
+        caller: Option<&Module>,
+        importer: Option<&Module>,
+    ) -> Relation {
         let outer = self.stack.top();
         if outer.counter.is_null() || outer.flags & flag::SPAN != 0 {
             return Relation::Users;
@@ -189,10 +200,14 @@ impl Thread {
                 entry.variant() == Variant::Alias || importer.is_some_and(is_internal)
             });
         let same_declaration = std::ptr::eq(around, entry.declaration);
+        // A binding that ends in a tail call returns straight to our forwarder.
+        let from_forwarder = || {
+            caller.zip(loader::containing(origin.key)).is_some_and(|(caller, own)| caller.bias == own.bias)
+        };
         if outer.flags & flag::BINDING != 0
             && same_function
             && entry.variant() != Variant::Binding
-            && (from_library || around.internals().is_none())
+            && (from_library || around.internals().is_none() || from_forwarder())
         {
             Relation::TakesOver
         } else if from_library || (same_function && !same_declaration) {
