@@ -1,10 +1,12 @@
 //! Environmental management.
 
 use super::types::*;
-use crate::meanings::errors;
+use crate::meanings::{errors, lifetime};
 
 functions! {
+    #[intercept(means = lifetime::meet_library())]
     plain MPI_Get_version(version: *mut c_int, subversion: *mut c_int);
+    #[intercept(means = lifetime::meet_library())]
     plain MPI_Get_library_version(version: *mut c_char, resultlen: *mut c_int);
     plain MPI_Get_processor_name(name: *mut c_char, resultlen: *mut c_int);
     plain MPI_Get_hw_resource_info(hw_info: *mut Info);

@@ -15,9 +15,9 @@ functions! {
     plain MPI_Is_thread_main(flag: *mut c_int);
     #[intercept(means = lifetime::finalise(call))]
     plain MPI_Finalize();
-    #[intercept(fallback = lifetime::answer_no(flag))]
+    #[intercept(means = lifetime::meet_library(), fallback = lifetime::answer_no(flag))]
     plain MPI_Initialized(flag: *mut c_int);
-    #[intercept(fallback = lifetime::answer_no(flag))]
+    #[intercept(means = lifetime::meet_library(), fallback = lifetime::answer_no(flag))]
     plain MPI_Finalized(flag: *mut c_int);
     plain MPI_Abort(comm: Comm, errorcode: c_int);
 }

@@ -13,6 +13,11 @@ use crate::library;
 use crate::ranks::{OwnGroup, SESSIONS};
 use crate::state::{communicators, lock, set_concurrent};
 
+/// A question that may come first of all. The program's next step may depend on what the library has.
+pub(crate) fn meet_library() {
+    abi::loaded();
+}
+
 pub(crate) fn initialise() -> impl Meaning<c_int> {
     on_success(|call, abi| {
         record_rank();
