@@ -118,7 +118,8 @@ impl Mpi {
     }
 
     /// Sets the variables with which a job starts quickly on one busy host, as any user, and with
-    /// which `/usr/bin/python3` finds an mpi4py for this library.
+    /// which `/usr/bin/python3` finds an mpi4py for this library. For Debian's MPICH, that also
+    /// needs a link named `libmpi.so.12` in `LD_LIBRARY_PATH`.
     pub fn configure(self, command: &mut Command) -> &mut Command {
         let settings: &[_] = if self.is_open_mpi() {
             &[

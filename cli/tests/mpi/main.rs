@@ -1,0 +1,27 @@
+//! The MPI wrappers, under five real libraries and in four languages.
+
+mod failures;
+mod interface;
+mod job;
+mod neighbours;
+mod profiles;
+mod traces;
+
+/// Makes a module of tests that call the function of the same name with each library.
+macro_rules! under {
+    ($test:ident: all) => {
+        under!($test: open_mpi_4 OpenMpi4, open_mpi_5 OpenMpi5, mpich_4 Mpich4, mpich_5 Mpich5, standard_abi StandardAbi);
+    };
+    ($test:ident: native) => {
+        under!($test: open_mpi_4 OpenMpi4, open_mpi_5 OpenMpi5, mpich_4 Mpich4, mpich_5 Mpich5);
+    };
+    ($test:ident: $($name:ident $mpi:ident),*) => {
+        mod $test {$(
+            #[test]
+            fn $name() {
+                super::$test(test_support::Mpi::$mpi);
+            }
+        )*}
+    };
+}
+use under;
