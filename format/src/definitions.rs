@@ -175,6 +175,8 @@ numbered! {
         /// The program's own code, run by a library: a thread's part of a parallel region, a loop or
         /// a task. Its time is not the library's.
         Work = 3,
+        /// A kernel, or a kind of copy or set, on a device's stream. Its time is no thread's.
+        Device = 4,
     }
 }
 
@@ -264,6 +266,33 @@ pub mod teams {
 
     /// By the site that acquired a lock: the time until its release.
     pub const HELD: &str = "held";
+}
+
+/// Names of the [`Metric`]s from which readers make the profile of devices.
+pub mod devices {
+    /// The owner of them all.
+    pub const OWNER: &str = "devices";
+
+    /// By device: the ticks during which it had work on any stream.
+    pub const BUSY: &str = "busy";
+    /// By device: the bytes allocated and not yet freed.
+    pub const LIVE: &str = "live";
+    /// By device: the most that [`LIVE`] has been.
+    pub const PEAK: &str = "peak";
+    /// By the site that allocated them: the bytes not yet freed.
+    pub const UNFREED: &str = "unfreed";
+    /// By a kernel's symbol: how often the host launched it.
+    pub const LAUNCHES: &str = "launches";
+    /// By a kernel's symbol: the most blocks in a launch.
+    pub const BLOCKS: &str = "blocks";
+    /// By a kernel's symbol: the most threads in a block.
+    pub const THREADS: &str = "threads";
+    /// By the name of a kind of copy or set: how often the host asked for one.
+    pub const COPIES: &str = "copies";
+    /// Likewise: the bytes that it asked for.
+    pub const COPIED: &str = "copied";
+    /// The records of work that the device's profiler lost.
+    pub const DROPPED: &str = "dropped";
 }
 
 /// Evenly spaced ranks.

@@ -43,6 +43,26 @@
 //! ([`FunctionKind::Work`](crate::definitions::FunctionKind::Work)), as are loops and the like, which
 //! have no event. Tasks also run inside calls with a [`TeamBarrier`], [`TaskWait`] or [`TaskCreated`].
 //!
+//! # Devices
+//!
+//! ```text
+//! thread     [ DeviceLaunch 7 ] [ DeviceLaunch 8 ]  [ DeviceWait                   ]
+//! stream                  [ DeviceWork 7          ] [ DeviceWork 8              ]
+//! ```
+//!
+//! Work on a device is a call on a location of kind
+//! [`DEVICE_STREAM`](crate::layout::location_kind::DEVICE_STREAM), in the host's ticks. Its function
+//! is of kind [`Device`](crate::definitions::FunctionKind::Device) and is named after the kernel or
+//! the kind of copy. Such calls never nest, and their time is no thread's. A run may have none, if the
+//! device was not observed, and a killed process lacks its last ones.
+//!
+//! - A **correlation** ties a [`DeviceLaunch`] to its [`DeviceWork`], of which a graph has many. It
+//!   is unique in the process; 0 is unknown.
+//! - A **stream** is the library's handle, which a later stream may reuse; 0 is the default stream.
+//!   Only a correlation tells which location it is.
+//! - A copy that blocks is a `DeviceLaunch` and a [`DeviceWait`] in one call.
+//! - Where one wrapped call does its work through another, only the outer has these events.
+//!
 //! # Compatibility
 //!
 //! Later releases add fields, so build an event with `..Default::default()`.
@@ -80,6 +100,7 @@ macro_rules! bounded {
 bounded!(Send ReceivePosted Received Probed Completed Cancelled Collective Access WindowSync FileOperation);
 bounded!(Awaited);
 bounded!(Fork TeamMember TeamBarrier LockAcquired LockReleased TaskCreated TaskRun TaskWait);
+bounded!(DeviceLaunch DeviceWork DeviceWait DeviceMemory);
 
 records! {
     /// One thing that a call did.
@@ -332,6 +353,56 @@ records! {
         /// The team that runs them.
         team: u64,
     }
+
+    /// The call hands work to a device.
+    pub struct DeviceLaunch = 60 {
+        /// What work.
+        kind: DeviceAction,
+        /// That of the [`DeviceWork`] which it becomes.
+        correlation: u64,
+        /// The stream that runs it.
+        stream: u64,
+        /// The bytes to copy or set.
+        bytes: u64,
+        /// The id of the [`Text`](crate::definitions::Text) with a kernel's symbol, or 0.
+        name: u32,
+        /// The blocks of a kernel's grid.
+        blocks: u64,
+        /// The threads of each block.
+        threads: u32,
+    }
+
+    /// The call, on a device's stream, is one kernel, copy or set.
+    pub struct DeviceWork = 61 {
+        /// Which.
+        kind: DeviceAction,
+        /// That of the [`DeviceLaunch`] which asked for it.
+        correlation: u64,
+        /// The device's number in this process.
+        device: u32,
+        /// The bytes copied or set.
+        bytes: u64,
+    }
+
+    /// The call blocks until work on a device has ended. A call that only asks has no such event.
+    pub struct DeviceWait = 62 {
+        /// Which work.
+        scope: WaitScope,
+        /// The stream, for a stream's work or a copy.
+        stream: u64,
+    }
+
+    /// The call allocates or frees a device's memory.
+    pub struct DeviceMemory = 63 {
+        /// Where the memory is.
+        address: u64,
+        /// Its size; 0 if unknown.
+        bytes: u64,
+        /// The device's number in this process.
+        device: u32,
+        /// The call frees it.
+        freed: bool,
+    }
 }
 
 numbered! {
@@ -482,5 +553,43 @@ numbered! {
         Write = 4,
         /// Flushes it to storage.
         Flush = 5,
+    }
+}
+
+numbered! {
+    /// What a device is asked to do.
+    pub enum DeviceAction {
+        /// Something else.
+        Other = 0,
+        /// Run a kernel.
+        Kernel = 1,
+        /// Run a graph of kernels, copies and sets.
+        Graph = 2,
+        /// Fill memory with a value.
+        Set = 3,
+        /// Copy, in a direction that is not known.
+        Copy = 4,
+        /// Copy from the host.
+        CopyToDevice = 5,
+        /// Copy to the host.
+        CopyToHost = 6,
+        /// Copy within a device, or to another.
+        CopyOnDevice = 7,
+        /// Copy within the host.
+        CopyOnHost = 8,
+    }
+}
+
+numbered! {
+    /// What a [`DeviceWait`] waits for.
+    pub enum WaitScope {
+        /// All earlier work of the device.
+        Device = 0,
+        /// All earlier work of one stream.
+        Stream = 1,
+        /// The work before a mark in a stream.
+        Mark = 2,
+        /// The call's own copy, and the work before it in its stream.
+        Copy = 3,
     }
 }
