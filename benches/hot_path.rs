@@ -56,8 +56,15 @@ fn main() -> ExitCode {
     if std::env::var_os("WAYLAY_OUTPUT").is_none() {
         let output = tempfile::tempdir().expect("a temporary folder");
         let mut again = Command::new(std::env::current_exe().expect("this program's path"));
-        again.args(std::env::args_os().skip(1)).env("WAYLAY_OUTPUT", output.path()).env("WAYLAY_SUMMARY", "off");
-        return if again.status().is_ok_and(|status| status.success()) { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+        again
+            .args(std::env::args_os().skip(1))
+            .env("WAYLAY_OUTPUT", output.path())
+            .env("WAYLAY_SUMMARY", "off");
+        return if again.status().is_ok_and(|status| status.success()) {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        };
     }
     let mut criterion = Criterion::default().configure_from_args();
     hot_path(&mut criterion);

@@ -21,7 +21,8 @@ pub(crate) struct Table {
     pub declares: unsafe extern "C" fn(Bytes) -> bool,
     pub initialise: extern "C" fn(),
 
-    pub enter: unsafe extern "C" fn(*mut Call),
+    /// Opens a call, given its entry and return address in registers too, and returns its flags.
+    pub enter: unsafe extern "C" fn(*mut Call, usize, usize) -> u32,
     pub leave: unsafe extern "C" fn(*mut Call),
     /// Runs the first halves of the hooks. If one skips the call, also leaves it and says so.
     pub run_hooks: unsafe extern "C" fn(*mut Call) -> bool,
@@ -185,4 +186,6 @@ pub(crate) mod flag {
     pub const ENTERED: u32 = 1 << 15;
     /// The caller asked for another version of the symbol than the declared one.
     pub const OTHER_VERSION: u32 = 1 << 16;
+    /// The user asked for no time, so no clock is read. Such a call is `UNTIMED` too.
+    pub const COUNT_ONLY: u32 = 1 << 24;
 }

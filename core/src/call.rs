@@ -208,7 +208,13 @@ impl Call {
 
     #[inline(always)]
     fn now(&self) -> u64 {
-        if self.has(flag::SYSTEM_CLOCK) { (arch::core().now)() } else { arch::cycles() }
+        if !self.has(flag::SYSTEM_CLOCK | flag::COUNT_ONLY) {
+            arch::cycles()
+        } else if self.has(flag::COUNT_ONLY) {
+            0
+        } else {
+            (arch::core().now)()
+        }
     }
 
     #[inline(always)]

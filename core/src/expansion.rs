@@ -35,8 +35,8 @@ unsafe fn enter_at(
 ) -> Result<Entered<'_>, Unmeasured> {
     let call = Call::new(place, entry, stack);
     // SAFETY: the call has an entry and a stack from a stub.
-    unsafe { (arch::core().enter)(call) };
-    if call.has(flag::THROUGH) { Err(Unmeasured { entry, real: call.real }) } else { Ok(Entered(call)) }
+    let flags = unsafe { (arch::core().enter)(call, entry, *stack) };
+    if flags & flag::THROUGH != 0 { Err(Unmeasured { entry, real: call.real }) } else { Ok(Entered(call)) }
 }
 
 /// A call that goes straight to the real function, if there is one.
@@ -136,17 +136,23 @@ impl Entered<'_> {
 }
 
 impl Drop for Entered<'_> {
-    #[cold]
-    #[inline(never)]
+    // Inlined, so that the wrapper need not keep `self` in memory.
+    #[inline(always)]
     fn drop(&mut self) {
-        self.stop();
-        if self.0.start == 0 {
-            self.0.start = self.0.end;
-        }
-        self.0.flags |= flag::UNWINDING;
-        // SAFETY: the call is open.
-        unsafe { (arch::core().leave)(self.0) };
+        leave_unwinding(self.0);
     }
+}
+
+#[cold]
+#[inline(never)]
+fn leave_unwinding(call: &mut Call) {
+    call.stop_clock();
+    if call.start == 0 {
+        call.start = call.end;
+    }
+    call.flags |= flag::UNWINDING;
+    // SAFETY: the call is open.
+    unsafe { (arch::core().leave)(call) };
 }
 
 /// Counts a call and says where it goes on to: 0 if there is no real function and `has_fallback`.

@@ -11,6 +11,8 @@ pub const RUN: &str = "WAYLAY_RUN";
 pub const SPOOL: &str = "WAYLAY_SPOOL";
 /// How many callers to record for each site, up to [`MAX_DEPTH`].
 pub const DEPTH: &str = "WAYLAY_DEPTH";
+/// A list of globs: the functions to count and neither time nor trace.
+pub const COUNT_ONLY: &str = "WAYLAY_COUNT_ONLY";
 /// A switch: whether to print a summary at exit.
 pub const SUMMARY: &str = "WAYLAY_SUMMARY";
 /// The tools, outermost first, separated by `;` or line ends: `NAME[:KEY=VALUE,…]`.

@@ -24,6 +24,9 @@ pub struct Options {
     /// Record N callers for each call site [WAYLAY_DEPTH]
     #[arg(long, value_name = "N")]
     depth: Option<String>,
+    /// Count the functions that match without timing them, which costs less [WAYLAY_COUNT_ONLY]
+    #[arg(long, value_name = "GLOBS")]
+    count_only: Option<String>,
     /// Treat functions built with -finstrument-functions as regions [WAYLAY_INSTRUMENTED]
     #[arg(long, value_name = "on|off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
     instrumented: Option<String>,
@@ -75,6 +78,7 @@ impl Options {
         let shapes_trace =
             self.trace_functions.is_some() || self.trace_ranks.is_some() || self.trace_limit.is_some();
         checked.take("--depth", settings::DEPTH, self.depth, parse_depth)?;
+        checked.take("--count-only", settings::COUNT_ONLY, self.count_only, |_| Ok(()))?;
         checked.take("--instrumented", settings::INSTRUMENTED, self.instrumented, parse_switch)?;
         checked.take(
             "--trace",

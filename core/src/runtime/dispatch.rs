@@ -20,29 +20,30 @@ const UNUSUAL_ENTRY: u32 = flag::THROUGH | flag::TAKES_OVER | flag::CALLERS;
 /// The flags of calls that need more than counting, tracing and hooks at their end.
 const UNUSUAL_EXIT: u32 = flag::UNTIMED | flag::BINDING | flag::TAKES_OVER | flag::LOST | flag::SPAN;
 
-pub(super) unsafe extern "C" fn enter(call: *mut Call) {
-    // SAFETY: the wrapper passes its call, with an entry and a stack from a stub.
-    let (call, return_address) = unsafe { (&mut *call, *(*call).stack) };
+pub(super) unsafe extern "C" fn enter(call: *mut Call, entry: usize, return_address: usize) -> u32 {
+    // SAFETY: the wrapper passes its call.
+    let call = unsafe { &mut *call };
     if let Some(mut thread) = Held::quickly()
         && thread.is_up_to_date()
         && thread.stack.top().plainly_encloses(call.stack)
         && !thread.stack.is_full()
-        && let Some(&route) = thread.routes.get(thread.route_key(call.entry, return_address))
+        && let Some(&route) = thread.routes.get(thread.route_key(entry, return_address))
         && route.flags & UNUSUAL_ENTRY == 0
     {
         thread.open(call, &route, call.stack, return_address);
-        return;
+        return route.flags;
     }
-    enter_slowly(call, return_address);
+    enter_slowly(call, return_address)
 }
 
 #[inline(never)]
-extern "C" fn enter_slowly(call: &mut Call, return_address: usize) {
+extern "C" fn enter_slowly(call: &mut Call, return_address: usize) -> u32 {
     if thread::is_unobserved() || measure(call, return_address).is_none() {
         // SAFETY: the entry came from a stub.
         call.real = loader::for_passing_through(unsafe { Entry::from_key(call.entry) });
         call.flags = flag::THROUGH;
     }
+    call.flags
 }
 
 fn measure(call: &mut Call, return_address: usize) -> Option<()> {
@@ -125,6 +126,15 @@ pub(super) unsafe extern "C" fn leave(call: *mut Call) {
         thread.close(call);
         return;
     }
+    if call.flags & (UNUSUAL_EXIT | flag::TRACED | flag::HOOKED) == flag::UNTIMED
+        && let Some(mut thread) = Held::again(call.thread.cast())
+        && thread.is_innermost(call)
+    {
+        count_untimed(call.counter, call.sent, call.received);
+        let (inside, end) = (thread.stack.top().children, call.end.max(thread.stack.last_tick()));
+        thread.stack.pop(inside, end);
+        return;
+    }
     leave_with_more(call);
 }
 
@@ -161,14 +171,13 @@ impl Thread {
     pub fn open(&mut self, call: &mut Call, route: &Route, stack: *const usize, return_address: usize) {
         self.stack.push(route.counter, route.number, route.flags, stack, return_address);
         self.attach_to_top(call, route.flags);
-        call.real = route.real;
+        (call.real, call.counter) = (route.real, route.counter);
         hooks::set_chain(call, route.hooks);
     }
 
     #[inline(always)]
     pub fn attach_to_top(&mut self, call: &mut Call, flags: u32) {
         call.flags = flags;
-        call.counter = self.stack.top().counter;
         call.open = self.stack.top.cast();
         call.thread = std::ptr::from_mut(self).cast();
     }
@@ -181,9 +190,9 @@ impl Thread {
             call.flags = flag::THROUGH;
             return;
         }
-        let inherited = binding.flags & (flag::TRACED | flag::SYSTEM_CLOCK | flag::LOST);
+        let inherited = binding.flags & !(flag::BINDING | flag::ENTERED | flag::OPAQUE | flag::CALLERS);
         binding.flags |= flag::TAKEN;
-        call.stack = binding.stack;
+        (call.stack, call.counter) = (binding.stack, binding.counter);
         self.attach_to_top(call, route.flags | inherited);
         hooks::set_chain(call, route.hooks);
     }
@@ -221,7 +230,7 @@ impl Thread {
             // Another user-level thread ran in the meantime, and the call was taken for abandoned.
             // SAFETY: the counter is this thread's.
             let untimed = unsafe { &mut (*call.counter).untimed };
-            if !call.has(flag::BINDING) && *untimed > 0 {
+            if !call.has(flag::BINDING | flag::UNTIMED) && *untimed > 0 {
                 count(call.counter, call.end.saturating_sub(call.start), 0, call.sent, call.received);
                 *untimed -= 1;
             }
@@ -229,7 +238,7 @@ impl Thread {
         }
         let frame = *self.stack.top();
         if call.has(flag::BINDING) && frame.flags & flag::TAKEN != 0 {
-            self.stack.pop(frame.children, call.end);
+            self.stack.pop(frame.children, call.end.max(self.stack.last_tick()));
             return;
         }
         if call.has(flag::LOST) {
@@ -238,9 +247,10 @@ impl Thread {
         if call.has(flag::TRACED) {
             self.trace_exit(call);
         }
-        let ticks = call.end.saturating_sub(call.start);
+        let mut ticks = call.end.saturating_sub(call.start);
         if call.has(flag::UNTIMED) {
             count_untimed(call.counter, call.sent, call.received);
+            ticks = frame.children;
         } else {
             count(call.counter, ticks, frame.children, call.sent, call.received);
         }
@@ -251,7 +261,7 @@ impl Thread {
             binding.flags &= !(flag::TRACED | flag::ENTERED);
             binding.children = ticks;
         } else {
-            self.stack.pop(ticks, call.end);
+            self.stack.pop(ticks, call.end.max(self.stack.last_tick()));
         }
     }
 
@@ -306,6 +316,7 @@ fn count(counter: *mut Counter, ticks: u64, children: u64, sent: u64, received: 
     }
 }
 
+#[inline(always)]
 fn count_untimed(counter: *mut Counter, sent: u64, received: u64) {
     // SAFETY: as in `count`.
     let counter = unsafe { &mut *counter };

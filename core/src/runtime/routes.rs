@@ -243,14 +243,12 @@ impl Thread {
         let origin = Origin { number: UNCOUNTED, function, context, key, previous: std::ptr::null_mut() };
         self.use_counter(&mut route, state, origin, site, paused)?;
 
-        let chosen = settings
-            .trace_functions
-            .as_ref()
-            .is_none_or(|globs| glob::chooses(globs.as_bytes(), function.name));
-        if self.control & control::TRACING != 0
-            && route.number != UNCOUNTED
-            && (chosen || !matches!(function.kind, FunctionKind::Call | FunctionKind::Work))
-        {
+        let chooses = |globs: &String| glob::chooses(globs.as_bytes(), function.name);
+        let traced =
+            settings.trace_functions.as_ref().is_none_or(chooses) || function.kind != FunctionKind::Call;
+        if key & SPAN_KEY == 0 && settings.count_only.as_ref().is_some_and(chooses) {
+            route.flags |= flag::COUNT_ONLY | flag::UNTIMED;
+        } else if self.control & control::TRACING != 0 && route.number != UNCOUNTED && traced {
             route.flags |= flag::TRACED;
             self.begin_trace(state);
         }
