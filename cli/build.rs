@@ -10,3 +10,8 @@ fn main() {
     build::libraries::embed();
     build::sources::embed();
 }
+
+/// The checkout that this package is in. `cargo install --git` makes a whole one too.
+fn workspace() -> &'static std::path::Path {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}

@@ -12,8 +12,7 @@ use std::{env, fs, io};
 /// The name for `--only`, and the package, of each library, in the order of `LD_PRELOAD`. The one named
 /// `tools` is preloaded only with `--tool`.
 ///
-/// Each package is also a dependency in `Cargo.toml`, which is how its `links` metadata gets here.
-/// No source file may name it: it would be linked, with its `dlsym` and its wrappers.
+/// None is a dependency: it would be compiled twice, and linked with its `dlsym` and its wrappers.
 const LIBRARIES: &[(&str, &str)] = &[("mpi", "waylay-mpi"), ("tools", "waylay-tools")];
 
 /// A profile of our own, so that nobody's settings for `release` can make a panic abort the program.
@@ -71,31 +70,25 @@ fn shared_folder(out: &Path) -> PathBuf {
     build.and_then(|build| build.parent()?.parent()).unwrap_or(out).join("waylay-embedded")
 }
 
-/// An empty package that depends on the libraries, wherever their sources are.
+/// An empty package that depends on the libraries.
 fn write_stub(stub: &Path) -> io::Result<()> {
     let mut manifest = String::from(
         "[package]\nname = \"waylay-embedded\"\nedition = \"2024\"\n\n[lib]\npath = \"lib.rs\"\n\n\
          [workspace]\n\n[dependencies]\n",
     );
-    for (_, package) in LIBRARIES {
-        let variable = format!("DEP_{}_SOURCE", package.to_uppercase().replace('-', "_"));
-        let source = env::var(&variable).unwrap_or_else(|_| {
-            panic!("{variable} is not set: {package} needs a `links` key, a build.rs and to be a dependency")
-        });
+    for (name, package) in LIBRARIES {
+        let folder = if *name == "tools" { name.to_string() } else { format!("wrappers-{name}") };
+        let source = crate::workspace().join(folder).display().to_string();
         let source = source.replace('\\', r"\\").replace('"', r#"\""#);
         writeln!(manifest, "{package} = {{ path = \"{source}\" }}").unwrap();
     }
     fs::write(stub.join("Cargo.toml"), manifest + &profile())?;
     fs::write(stub.join("lib.rs"), "")?;
 
-    // A packaged crate has its lock file beside it, and a checkout one folder up. Cargo keeps the
-    // versions in it, and drops the packages that the stub does not need.
-    let ours = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().take(2).map(|it| it.join("Cargo.lock"));
-    if let Some(lock) = ours.into_iter().find(|lock| lock.exists()) {
-        println!("cargo::rerun-if-changed={}", lock.display());
-        fs::write(stub.join("Cargo.lock"), fs::read(lock)?)?;
-    }
-    Ok(())
+    // Cargo keeps the versions in the lock file, and drops the packages that the stub does not need.
+    let lock = crate::workspace().join("Cargo.lock");
+    println!("cargo::rerun-if-changed={}", lock.display());
+    fs::write(stub.join("Cargo.lock"), fs::read(lock)?)
 }
 
 /// Builds one library, and gives the folder that holds it.
@@ -129,8 +122,8 @@ fn watch_sources(dep_info: &Path) {
     let rule = fs::read_to_string(dep_info).unwrap().replace("\\ ", "\0");
     for source in rule.split_ascii_whitespace().skip(1).map(|path| PathBuf::from(path.replace('\0', " "))) {
         println!("cargo::rerun-if-changed={}", source.display());
-        if source.ends_with("build.rs") {
-            println!("cargo::rerun-if-changed={}", source.with_file_name("Cargo.toml").display());
+        if source.ends_with("src/lib.rs") {
+            println!("cargo::rerun-if-changed={}", source.with_file_name("../Cargo.toml").display());
         }
     }
 }

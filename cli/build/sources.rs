@@ -10,20 +10,16 @@ use std::{env, fs};
 
 use toml::{Table, Value};
 
-/// The folder in a generated crate, and the package. Each is a dependency in `Cargo.toml`, for its metadata.
-const PACKAGES: [(&str, &str); 3] =
-    [("core", "waylay"), ("format", "waylay-format"), ("macros", "waylay-macros")];
+/// Their folders, here and in a generated crate.
+const PACKAGES: [&str; 3] = ["core", "format", "macros"];
 
 pub fn embed() {
     let mut files = BTreeMap::new();
     let mut manifests = Vec::new();
-    for (folder, package) in PACKAGES {
-        let variable = format!("DEP_{}_SOURCE", package.to_uppercase().replace('-', "_"));
-        let source = PathBuf::from(env::var_os(&variable).unwrap_or_else(|| panic!("{variable} is not set")));
-        for name in ["build.rs", "src"] {
-            println!("cargo::rerun-if-changed={}", source.join(name).display());
-            gather(&source.join(name), format!("{folder}/{name}"), &mut files);
-        }
+    for folder in PACKAGES {
+        let source = crate::workspace().join(folder);
+        println!("cargo::rerun-if-changed={}", source.join("src").display());
+        gather(&source.join("src"), format!("{folder}/src"), &mut files);
         manifests.push((folder, standalone_manifest(&source)));
     }
 
@@ -36,9 +32,7 @@ pub fn embed() {
         files.insert(format!("{folder}/Cargo.toml"), manifest.to_string());
     }
 
-    // A packaged crate has its lock file beside it, and a checkout one folder up.
-    let locks = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().take(2).map(|it| it.join("Cargo.lock"));
-    let lock = locks.into_iter().find(|lock| lock.exists()).map(|lock| read(&lock)).unwrap_or_default();
+    let lock = read(&crate::workspace().join("Cargo.lock"));
     let files = Vec::from_iter(files);
     let list = format!("Sources {{ files: &{files:?}, lock: {lock:?} }}");
     fs::write(Path::new(&env::var_os("OUT_DIR").unwrap()).join("sources.rs"), list).unwrap();
@@ -62,14 +56,13 @@ fn read(path: &Path) -> String {
 fn standalone_manifest(source: &Path) -> Table {
     let parse = |path: PathBuf| read(&path).parse::<Table>().unwrap();
     let mut manifest = parse(source.join("Cargo.toml"));
-    // A packaged crate has no workspace, and inherits nothing.
-    let root = Some(source.with_file_name("Cargo.toml")).filter(|root| root.exists()).map(parse);
+    let root = parse(crate::workspace().join("Cargo.toml"));
     let inherit = |section: &str, key: &str, value: &mut Value| {
         let Some(own) = value.as_table_mut() else { return };
         if own.remove("workspace").is_none() {
             return;
         }
-        let inherited = root.as_ref().unwrap()["workspace"][section][key].clone();
+        let inherited = root["workspace"][section][key].clone();
         if own.is_empty() {
             *value = inherited;
             return;
@@ -88,8 +81,8 @@ fn standalone_manifest(source: &Path) -> Table {
     for section in ["package", "dependencies"] {
         for (key, value) in manifest[section].as_table_mut().unwrap() {
             inherit(section, key, value);
-            if let Some((folder, _)) = PACKAGES.iter().find(|(_, package)| package == key) {
-                value.as_table_mut().unwrap().insert("path".into(), format!("../{folder}").into());
+            if let Some(path) = value.get_mut("path") {
+                *path = format!("../{}", path.as_str().unwrap()).into();
             }
         }
     }

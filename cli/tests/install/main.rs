@@ -59,10 +59,10 @@ fn build_tool(scratch: &Scratch, url: &str) -> PathBuf {
     );
     scratch.write("tool/Cargo.toml", manifest);
     scratch.write("tool/src/lib.rs", TOOL);
-    let outcome = build(cargo(scratch).current_dir(scratch.join("tool")).args(["build", "--release"]));
+    let outcome = build(cargo(scratch).current_dir(scratch.join("tool")).arg("build"));
     assert!(!outcome.stderr.contains("warning"), "{outcome}");
     let tool = scratch.join("libzlib_tool.so");
-    fs::copy(scratch.join("build/release/libzlib_tool.so"), &tool).unwrap();
+    fs::copy(scratch.join("build/debug/libzlib_tool.so"), &tool).unwrap();
     tool
 }
 
@@ -70,7 +70,9 @@ fn build_tool(scratch: &Scratch, url: &str) -> PathBuf {
 fn the_installed_binary_and_a_tool_crate_need_no_checkout_or_build_folder() {
     let scratch = Scratch::new();
     let url = publish(&scratch);
-    build(cargo(&scratch).args(["install", "--locked", "--root", "installed", "--git", &url, "waylay-cli"]));
+    // Optimising would take minutes, and changes nothing about what the binary carries.
+    let install = ["install", "--debug", "--locked", "--root", "installed", "--git", &url, "waylay-cli"];
+    build(cargo(&scratch).env_remove("WAYLAY_OPTIMISE_EMBEDDED").args(install));
     let tool = build_tool(&scratch, &url);
     for folder in ["repository", "cargo-home", "build", "tool"] {
         fs::remove_dir_all(scratch.join(folder)).unwrap();
