@@ -1,5 +1,6 @@
 //! The `waylay` command. Each subcommand is a module with its `Arguments` and an `execute`.
 
+mod export;
 mod input;
 mod report;
 mod run;
@@ -20,6 +21,7 @@ use clap::Parser;
 enum Command {
     Run(Box<run::Arguments>),
     Report(report::Arguments),
+    Export(export::Arguments),
     Wrap(wrap::Arguments),
     Tools(tools::Arguments),
 }
@@ -28,6 +30,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Run(arguments) => Ok(run::execute(*arguments)),
         Command::Report(arguments) => report::execute(arguments),
+        Command::Export(arguments) => export::execute(arguments),
         Command::Wrap(arguments) => wrap::execute(arguments),
         Command::Tools(arguments) => tools::execute(arguments),
     };

@@ -1,0 +1,109 @@
+//! `waylay export`: a trace in the format of another tool.
+
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use waylay_analysis::Symbols;
+use waylay_analysis::trace::Trace;
+use waylay_export::{Export, otf2, perfetto};
+use waylay_format::settings::Ranks;
+
+use crate::{input, terminal, units};
+
+const PROGRESS_STEPS: u64 = 1000;
+
+/// Writes a run's trace for Vampir, Scalasca or Perfetto
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  waylay export out --format otf2 -o archive            writes archive/traces.otf2
+  waylay export out --format perfetto -o job.pftrace    for ui.perfetto.dev
+  waylay export out --format perfetto -o part.pftrace --from 2s --to 2.5s --rank 0-3")]
+pub struct Arguments {
+    /// The run directory [default: the newest in this folder]
+    path: Option<PathBuf>,
+    /// The form of the result
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Format,
+    /// The folder for OTF2; the file for Perfetto, or - for standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Begin this long after the job's start, such as 1.5 (seconds), 200ms or 2min
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    from: Option<u64>,
+    /// End this long after the job's start
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    to: Option<u64>,
+    /// Only these ranks, such as 3 or 0,4-7
+    #[arg(long, alias = "ranks", value_name = "RANKS")]
+    rank: Option<Ranks>,
+    /// Only this launch, where a run holds several
+    #[arg(long, value_name = "N")]
+    world: Option<usize>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Otf2,
+    Perfetto,
+}
+
+pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
+    let window = arguments.from.unwrap_or(0)..=arguments.to.unwrap_or(u64::MAX);
+    ensure!(window.start() < window.end(), "--to must be later than --from");
+    let run = input::open(arguments.path.clone())?;
+    let symbols = Symbols::of(&run);
+    let trace = Trace::of(&run, &symbols);
+    let warnings = |trace: &Trace| [run.warnings.clone(), symbols.warnings(), trace.warnings()].concat();
+    let job = &trace.job;
+    if job.locations.is_empty() {
+        run.warnings.iter().for_each(terminal::warn);
+        anyhow::bail!("{} holds no trace; record one with `waylay run --trace`", run.directory.display());
+    }
+    let processes: Vec<bool> = run.processes.iter().map(|process| arguments.selects(process)).collect();
+    ensure!(
+        job.locations.iter().any(|location| processes[location.process]),
+        "--rank and --world select no traced process; the trace has {}",
+        run.describe(job.locations.iter().map(|location| &run.processes[location.process]))
+    );
+    let length = units::seconds(job.end() as f64 * 1e-9);
+    ensure!(*window.start() <= job.end(), "--from is past the end of the job, which took {length}");
+
+    let style = ProgressStyle::with_template("waylay: exporting {wide_bar} {percent}%, {eta} left")?;
+    let bar = ProgressBar::new(PROGRESS_STEPS).with_style(style).with_finish(ProgressFinish::AndClear);
+    let progress = |done: f64| bar.set_position((done * PROGRESS_STEPS as f64) as u64);
+    let export = Export { trace: &trace, window, processes, notes: warnings(&trace), progress: &progress };
+    let path = &arguments.output;
+    match arguments.format {
+        Format::Otf2 => otf2::write(&export, path)?,
+        Format::Perfetto if path == "-" => perfetto::write(&export, &mut io::stdout().lock())?,
+        Format::Perfetto => File::create(path)
+            .map_err(Into::into)
+            .and_then(|mut file| perfetto::write(&export, &mut file))
+            .with_context(|| format!("cannot write {}", path.display()))?,
+    }
+    bar.finish_and_clear();
+    warnings(&trace).iter().for_each(terminal::warn);
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Arguments {
+    fn selects(&self, process: &waylay_analysis::Process) -> bool {
+        self.world.is_none_or(|world| world == process.world)
+            && self.rank.as_ref().is_none_or(|ranks| process.rank.is_some_and(|rank| ranks.contains(rank)))
+    }
+}
+
+/// Gives nanoseconds.
+fn parse_time(text: &str) -> Result<u64, String> {
+    let time = match text.trim().parse() {
+        Ok(seconds) => std::time::Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(&text.trim().to_lowercase()).ok(),
+    };
+    time.and_then(|time| time.as_nanos().try_into().ok())
+        .ok_or_else(|| "expected a time such as `1.5`, `200ms` or `2min`".to_owned())
+}

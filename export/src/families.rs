@@ -1,0 +1,99 @@
+//! What each family of events becomes in each format. A family has a file with three functions:
+//! `begin` and `end` write OTF2's records at a call's entry and exit, and `describe` gives the
+//! arguments that Perfetto shows. Each ignores the events of other families.
+
+mod collectives;
+mod files;
+mod messages;
+mod one_sided;
+
+use rustc_hash::FxHashMap;
+use waylay_analysis::trace::Job;
+use waylay_format::events::Event;
+use waylay_otf2::EventWriter;
+
+use crate::perfetto::Arguments;
+
+/// Where an event's OTF2 records go, and what they need to know.
+pub(crate) struct Records<'a, 'archive> {
+    pub job: &'a Job,
+    /// The location's writer, set to the right time.
+    pub writer: &'a mut EventWriter<'archive>,
+    pub process: &'a mut ProcessState,
+    /// The role of the call's function, which its first events decide.
+    pub role: &'a mut Option<u8>,
+}
+
+/// What one process has under way.
+#[derive(Default)]
+pub(crate) struct ProcessState {
+    last_id: u64,
+    /// By request.
+    pending: FxHashMap<u64, Pending>,
+    one_sided: one_sided::State,
+}
+
+/// An operation that a later call ends, with its id in the archive.
+enum Pending {
+    Send(u64),
+    Receive(u64),
+    Collective(u64, waylay_format::events::Collective),
+    Access { id: u64, window: u32 },
+    File { id: u64, handle: u32, bytes: u64 },
+}
+
+impl Records<'_, '_> {
+    /// Requests are reused, and OTF2's readers want an id for each operation.
+    fn new_id(&mut self) -> u64 {
+        self.process.last_id += 1;
+        self.process.last_id
+    }
+
+    fn has_role(&mut self, role: u8) {
+        self.role.get_or_insert(role);
+    }
+}
+
+pub(crate) fn begin(records: &mut Records, event: &Event) {
+    messages::begin(records, event);
+    collectives::begin(records, event);
+    one_sided::begin(records, event);
+    files::begin(records, event);
+}
+
+pub(crate) fn end(records: &mut Records, event: &Event) {
+    match event {
+        Event::Completed(it) => end_request(records, it.request, true),
+        Event::Cancelled(it) => end_request(records, it.request, false),
+        _ => {}
+    }
+    messages::end(records, event);
+    collectives::end(records, event);
+    one_sided::end(records, event);
+    files::end(records, event);
+}
+
+pub(crate) fn describe(arguments: &mut Arguments, event: &Event) {
+    messages::describe(arguments, event);
+    collectives::describe(arguments, event);
+    one_sided::describe(arguments, event);
+    files::describe(arguments, event);
+}
+
+/// A request that began before the window or the trace has no record to end.
+fn end_request(records: &mut Records, request: u64, completed: bool) {
+    let writer = &mut *records.writer;
+    match records.process.pending.remove(&request) {
+        Some(Pending::Send(id)) if completed => writer.mpi_isend_complete(id),
+        Some(Pending::Collective(id, it)) if completed => collectives::complete(writer, id, &it),
+        Some(Pending::Send(id) | Pending::Receive(id) | Pending::Collective(id, _)) if !completed => {
+            writer.mpi_request_cancelled(id);
+        }
+        Some(Pending::Access { id, window }) => writer.rma_op_complete_non_blocking(window, id),
+        Some(Pending::File { id, handle, bytes }) if completed => {
+            writer.io_operation_complete(handle, bytes, id)
+        }
+        Some(Pending::File { id, handle, .. }) => writer.io_operation_cancelled(handle, id),
+        _ => {}
+    }
+}

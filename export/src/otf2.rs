@@ -1,0 +1,154 @@
+//! An OTF2 archive, for Vampir, Scalasca and their kin.
+//!
+//! OTF2 counts from 0 and has no entry for none, so a communicator, window or file has the job's id
+//! less 1. Functions, sites, groups and locations keep theirs.
+
+mod definitions;
+mod places;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, bail};
+use places::Places;
+use rustc_hash::FxHashSet;
+use waylay_analysis::trace::Job;
+use waylay_otf2::constants::measurement_mode;
+use waylay_otf2::{Archive, EventWriter, Library};
+
+use crate::Export;
+use crate::families::{self, ProcessState, Records};
+use crate::walk::{Call, EventId, Sink, part};
+
+/// The name of the anchor file.
+pub const ANCHOR: &str = "traces.otf2";
+const NAME: &str = "traces";
+const DEFINITIONS: &str = "traces.def";
+
+/// The ids of the attributes.
+mod attribute {
+    pub const SOURCE: u32 = 0;
+    pub const FOLDED: u32 = 1;
+    pub const UNFINISHED: u32 = 2;
+}
+
+/// Writes an archive into `folder`, which is made if need be.
+pub fn write(export: &Export, folder: &Path) -> anyhow::Result<()> {
+    Library::get()?;
+    if let Some(taken) =
+        [ANCHOR, NAME, DEFINITIONS].iter().map(|name| folder.join(name)).find(|it| it.exists())
+    {
+        bail!("{} exists already; remove the earlier archive, or choose another folder", taken.display());
+    }
+    let written = fs::create_dir_all(folder).map_err(Into::into).and_then(|()| write_archive(export, folder));
+    if written.is_err() {
+        // Half an archive would pass for a whole one, and block the next attempt.
+        let _ = fs::remove_dir_all(folder.join(NAME));
+        let _ = [ANCHOR, DEFINITIONS].map(|name| fs::remove_file(folder.join(name)));
+    }
+    written.with_context(|| format!("cannot write an OTF2 archive in {}", folder.display()))
+}
+
+fn write_archive(export: &Export, folder: &Path) -> anyhow::Result<()> {
+    let job = &export.trace.job;
+    let mut places = Places::of(job)?;
+    let archive = Archive::create(folder, NAME, places.locations.len())?;
+    let share = if export.is_cut() { 0.5..1.0 } else { 0.0..1.0 };
+    let omitted = if export.is_cut() { halves_of_cut_messages(export)? } else { FxHashSet::default() };
+    let sources = definitions::sources(job);
+    let mut roles = vec![None; job.functions.len()];
+    let mut end = *export.window.start();
+
+    let traced = export.traced();
+    for (nth, locations) in traced.iter().enumerate() {
+        let writers = locations.clone().map(|location| archive.event_writer(location as u64));
+        let mut sink = Events {
+            job,
+            archive: &archive,
+            first: locations.start,
+            writers: writers.collect::<Result<_, _>>()?,
+            process: ProcessState::default(),
+            roles: &mut roles,
+            sources: &sources,
+            end: &mut end,
+        };
+        export.walk(locations.clone(), &omitted, part(&share, nth, traced.len()), &mut sink)?;
+        for (writer, location) in sink.writers.into_iter().zip(locations.clone()) {
+            places.locations[location].events = Some(archive.finish_location(writer)?);
+        }
+    }
+    for (id, _) in places.locations.iter().enumerate().filter(|(_, location)| location.events.is_none()) {
+        archive.finish_location(archive.event_writer(id as u64)?)?;
+    }
+
+    let span = *export.window.start()..end;
+    definitions::write(archive.definition_writer()?, job, &places, &roles, &sources, span);
+    archive.describe(concat!("waylay ", env!("CARGO_PKG_VERSION")), &export.notes.join("\n"));
+    Ok(archive.finish()?)
+}
+
+/// OTF2's readers pair messages by counting, so one end without the other would shift all pairs after it.
+fn halves_of_cut_messages(export: &Export) -> anyhow::Result<FxHashSet<EventId>> {
+    let mut halves = FxHashSet::default();
+    export.messages(0.0..0.5, |message| {
+        let ends = [message.sent, message.received];
+        if export.window.contains(&ends[0].end) != export.window.contains(&ends[1].end) {
+            halves.extend(ends.map(|end| end.event));
+        }
+        Ok(())
+    })?;
+    Ok(halves)
+}
+
+/// Writes the locations of one process.
+struct Events<'a> {
+    job: &'a Job,
+    archive: &'a Archive,
+    first: usize,
+    writers: Vec<EventWriter<'a>>,
+    process: ProcessState,
+    roles: &'a mut [Option<u8>],
+    sources: &'a [Option<u32>],
+    end: &'a mut u64,
+}
+
+impl Sink for Events<'_> {
+    fn enter(&mut self, location: usize, time: u64, call_site: u32) {
+        let (writer, call_site) =
+            (&mut self.writers[location - self.first], self.job.call_sites[call_site as usize]);
+        if let Some(source) = self.sources[call_site.site as usize] {
+            writer.with_source(attribute::SOURCE, source);
+        }
+        writer.at(time).enter(call_site.function);
+    }
+
+    fn leave(&mut self, location: usize, call: &Call) {
+        let function = self.job.call_sites[call.call_site as usize].function;
+        let mut records = Records {
+            job: self.job,
+            writer: self.writers[location - self.first].at(call.start),
+            process: &mut self.process,
+            role: &mut self.roles[function as usize],
+        };
+        call.events.iter().for_each(|event| families::begin(&mut records, event));
+        records.writer.at(call.end);
+        call.events.iter().for_each(|event| families::end(&mut records, event));
+        if call.folded > 0 {
+            records.writer.with_number(attribute::FOLDED, call.folded);
+        }
+        if !call.returned {
+            records.writer.with_number(attribute::UNFINISHED, 1);
+        }
+        records.writer.leave(function);
+        *self.end = call.end.max(*self.end);
+    }
+
+    fn lost(&mut self, location: usize, time: u64) {
+        self.writers[location - self.first].at(time).measurement_on_off(measurement_mode::OFF);
+        *self.end = time.max(*self.end);
+    }
+
+    fn check(&mut self) -> anyhow::Result<()> {
+        Ok(self.archive.check()?)
+    }
+}

@@ -1,0 +1,204 @@
+//! The global definitions of an archive.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use waylay_analysis::profile::Function;
+use waylay_analysis::trace::Job;
+use waylay_analysis::{Frame, Site};
+use waylay_otf2::DefinitionWriter;
+use waylay_otf2::constants::{
+    UNDEFINED, group_type, io_paradigm_class, paradigm, region_role, system_tree_domain, value_type,
+};
+
+use super::attribute;
+use super::places::Places;
+
+const NANOSECONDS: u64 = 1_000_000_000;
+const MACHINE: u32 = 0;
+const MPI_IO: u8 = 0;
+/// Of a paradigm whose units are processes.
+const PROCESS_CLASS: u8 = 0;
+/// A definition must fit into a chunk, and a C++ name can have any length.
+const LONGEST_STRING: usize = 64 << 10;
+
+/// For each site, the id of its source code location if its line is known.
+pub(super) fn sources(job: &Job) -> Vec<Option<u32>> {
+    let mut ids = 0..;
+    job.sites.iter().map(|site| line(site).and_then(|_| ids.next())).collect()
+}
+
+fn line(site: &Site) -> Option<(&str, u32)> {
+    let Frame { file: Some(file), line: Some(line), .. } = site.frames.first()? else { return None };
+    Some((file, *line))
+}
+
+pub(super) fn write(
+    writer: DefinitionWriter,
+    job: &Job,
+    places: &Places,
+    roles: &[Option<u8>],
+    sources: &[Option<u32>],
+    span: Range<u64>,
+) {
+    writer.clock_properties(
+        NANOSECONDS,
+        span.start,
+        span.end - span.start,
+        job.started.saturating_add(span.start),
+    );
+    let mut definitions = Definitions { writer: &writer, job, strings: HashMap::new() };
+    definitions.string("");
+    definitions.attributes();
+    definitions.system_tree(places);
+    definitions.regions(roles, sources);
+    definitions.communicators(places);
+    definitions.files();
+}
+
+struct Definitions<'a> {
+    writer: &'a DefinitionWriter<'a>,
+    job: &'a Job,
+    strings: HashMap<String, u32>,
+}
+
+impl Definitions<'_> {
+    fn string(&mut self, text: &str) -> u32 {
+        let (text, next) = (&text[..text.floor_char_boundary(LONGEST_STRING)], self.strings.len() as u32);
+        *self.strings.entry(text.to_owned()).or_insert_with(|| {
+            self.writer.string(next, text);
+            next
+        })
+    }
+
+    fn attributes(&mut self) {
+        for (id, name, description, kind) in [
+            (
+                attribute::SOURCE,
+                "SOURCE_CODE_LOCATION",
+                "Where the call was made",
+                value_type::SOURCE_CODE_LOCATION,
+            ),
+            (
+                attribute::FOLDED,
+                "FOLDED_CALLS",
+                "How many idle calls this one stands for",
+                value_type::UINT64,
+            ),
+            (attribute::UNFINISHED, "UNFINISHED", "The trace ends inside the call", value_type::UINT64),
+        ] {
+            self.writer.attribute(id, self.string(name), self.string(description), kind);
+        }
+    }
+
+    fn system_tree(&mut self, places: &Places) {
+        let writer = self.writer;
+        writer.system_tree_node(MACHINE, self.string("machine"), self.string("machine"), UNDEFINED);
+        writer.system_tree_node_domain(MACHINE, system_tree_domain::MACHINE);
+        let unknown = places.groups.iter().any(|group| group.host.is_none()).then_some("unknown");
+        for (id, host) in (1..).zip(self.job.hosts.iter().map(String::as_str).chain(unknown)) {
+            writer.system_tree_node(id, self.string(host), self.string("node"), MACHINE);
+            writer.system_tree_node_domain(id, system_tree_domain::SHARED_MEMORY);
+        }
+        for (id, group) in (0..).zip(&places.groups) {
+            let node = group.host.unwrap_or(self.job.hosts.len()) as u32 + 1;
+            writer.location_group(id, self.string(&group.name), group.kind, node, group.creator);
+        }
+        for (id, location) in (0..).zip(&places.locations) {
+            writer.location(
+                id,
+                self.string(&location.name),
+                location.kind,
+                location.events.unwrap_or(0),
+                location.group,
+            );
+        }
+    }
+
+    fn regions(&mut self, roles: &[Option<u8>], sources: &[Option<u32>]) {
+        let job = self.job;
+        let mut first_lines = vec![None; job.functions.len()];
+        for call_site in job.call_sites.iter().rev() {
+            first_lines[call_site.function as usize] = line(&job.sites[call_site.site as usize]);
+        }
+        for (id, function) in job.functions.iter().enumerate() {
+            let (file, line, role) = match &function.library {
+                Some(library) => (&**library, 0, roles[id].unwrap_or(region_role::FUNCTION)),
+                None => first_lines[id]
+                    .map_or(("", 0, region_role::CODE), |(file, line)| (file, line, region_role::CODE)),
+            };
+            let (name, none, file) = (self.string(&function.name), self.string(""), self.string(file));
+            self.writer.region(id as u32, name, name, none, role, paradigm_of(function), 0, file, line, 0);
+        }
+        for (site, id) in job.sites.iter().zip(sources) {
+            if let Some((id, (file, line))) = id.zip(line(site)) {
+                self.writer.source_code_location(id, self.string(file), line);
+            }
+        }
+    }
+
+    fn communicators(&mut self, places: &Places) {
+        let (job, writer, none) = (self.job, self.writer, self.string(""));
+        if places.ranks.is_empty() && job.communicators.len() == 1 {
+            return;
+        }
+        writer.paradigm(paradigm::MPI, self.string("MPI"), PROCESS_CLASS);
+        // The list of all ranks takes the place of the job's empty group, as it must come first.
+        writer.group(0, none, group_type::COMM_LOCATIONS, paradigm::MPI, &places.ranks);
+        for (id, group) in (0..).zip(&job.groups).skip(1) {
+            let members: Vec<_> =
+                group.members().iter().map(|&rank| places.position(group.world, rank)).collect();
+            writer.group(id, none, group_type::COMM_GROUP, paradigm::MPI, &members);
+        }
+        let earlier = |id: u32| id.checked_sub(1).unwrap_or(UNDEFINED);
+        for (id, it) in (0..).zip(&job.communicators[1..]) {
+            let (name, parent) = (self.string(&it.name), earlier(it.parent));
+            let parent_is_inter = job.communicators[it.parent as usize].other_group.is_some();
+            let parent = if parent_is_inter { UNDEFINED } else { parent };
+            match it.other_group {
+                Some(other) => writer.inter_comm(id, name, it.group, other, parent, 0),
+                None => writer.comm(id, name, it.group, parent, 0),
+            }
+        }
+        for (id, window) in (0..).zip(&job.windows[1..]) {
+            writer.rma_win(id, self.string(&format!("window {}", id + 1)), earlier(window.communicator), 0);
+        }
+    }
+
+    fn files(&mut self) {
+        let (files, writer) = (&self.job.files[1..], self.writer);
+        if !files.is_empty() {
+            writer.io_paradigm(
+                MPI_IO,
+                self.string("MPI-IO"),
+                self.string("MPI I/O"),
+                io_paradigm_class::PARALLEL,
+            );
+        }
+        let mut paths = HashMap::new();
+        for (id, file) in (0..).zip(files) {
+            let (name, next) = (self.string(&file.path), paths.len() as u32);
+            let path = *paths.entry(name).or_insert_with(|| {
+                writer.io_regular_file(next, name, MACHINE);
+                next
+            });
+            writer.io_handle(
+                id,
+                name,
+                path,
+                MPI_IO,
+                0,
+                file.communicator.checked_sub(1).unwrap_or(UNDEFINED),
+                UNDEFINED,
+            );
+        }
+    }
+}
+
+fn paradigm_of(function: &Function) -> u8 {
+    match function.library.as_deref() {
+        None => paradigm::USER,
+        Some("libmpi") => paradigm::MPI,
+        Some(_) => paradigm::NONE,
+    }
+}

@@ -1,0 +1,12 @@
+//! The system's libotf2, version 3, loaded at run time so that waylay builds and runs without it.
+//!
+//! This crate's Rust interface is shared among waylay's own crates and is not stable.
+
+mod archive;
+pub mod constants;
+mod library;
+mod records;
+
+pub use archive::Archive;
+pub use library::{Error, Library};
+pub use records::{DefinitionWriter, EventWriter};
