@@ -10,6 +10,7 @@ mod run;
 pub mod stalls;
 pub mod summary;
 mod symbols;
+pub mod teams;
 pub mod trace;
 pub mod words;
 

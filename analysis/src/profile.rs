@@ -15,6 +15,7 @@ pub use totals::{Totals, size_range};
 use waylay_format::definitions::FunctionKind;
 use waylay_format::layout::location_kind;
 
+use crate::teams::Teams;
 use crate::{Process, Run, Site, Symbols};
 
 /// A library's function, or a region of the program. Equal across processes.
@@ -75,6 +76,8 @@ pub struct Profile<'run> {
     pub open_calls: Vec<OpenCall>,
     /// Its tools' counters, without the keys whose value is zero.
     pub metrics: Vec<Metric>,
+    /// Its parallel regions and locks.
+    pub teams: Teams,
     /// The most threads that made calls and were alive at once.
     pub threads: usize,
 }
@@ -136,6 +139,7 @@ impl<'run> Profile<'run> {
             entries,
             open_calls: open_calls::of(&mut names),
             metrics: metrics::of(process, symbols),
+            teams: Teams::of(process, symbols),
             threads: locations.iter().filter(|location| location.stack.kind == location_kind::THREAD).count(),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use waylay_format::definitions::{Combine, KeyKind};
+use waylay_format::definitions::{Combine, KeyKind, teams};
 
 use crate::{Process, Site, Symbols};
 
@@ -68,7 +68,7 @@ impl Metric {
 
 pub(super) fn of(process: &Process, symbols: &Symbols) -> Vec<Metric> {
     let definitions = &process.image.definitions;
-    let empty = definitions.metrics.values().map(|it| {
+    let empty = definitions.metrics.values().filter(|it| it.owner != teams::OWNER).map(|it| {
         let (owner, name, unit) = (it.owner.clone(), it.name.clone(), it.unit.clone());
         (
             u64::from(it.id),
@@ -83,11 +83,17 @@ pub(super) fn of(process: &Process, symbols: &Symbols) -> Vec<Metric> {
             KeyKind::Text => {
                 Key::Text(definitions.texts.get(&(value.key as u32)).cloned().unwrap_or_default())
             }
-            KeyKind::Site => Key::Site(symbols.site(process, value.key as u32)),
+            KeyKind::Site | KeyKind::SiteAndNumber => Key::Site(symbols.site(process, value.key as u32)),
             KeyKind::Rank => Key::Rank(value.key),
             _ => Key::Number(value.key),
         };
         metric.add(key, value.value);
+    }
+    for (_, metric) in metrics.values_mut().filter(|(_, metric)| metric.unit == "ticks") {
+        metric.unit = "nanoseconds".to_owned();
+        for ticks in metric.values.values_mut() {
+            *ticks = (process.clock.seconds(ticks.unsigned_abs()) * 1e9) as i64 * ticks.signum();
+        }
     }
     metrics.into_values().map(|(_, metric)| metric.without_zeros()).collect()
 }

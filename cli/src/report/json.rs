@@ -1,5 +1,7 @@
 //! The report as JSON. `docs/report.md` lists the fields; none may ever be removed or change meaning.
 
+mod teams;
+
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
@@ -48,6 +50,8 @@ struct Process<'a> {
     functions: Vec<Function<'a>>,
     regions: Vec<Function<'a>>,
     metrics: Vec<Metric<'a>>,
+    #[serde(flatten)]
+    teams: teams::Teams<'a>,
 }
 
 impl<'a> Process<'a> {
@@ -83,6 +87,7 @@ impl<'a> Process<'a> {
             functions,
             regions,
             metrics: profile.metrics.iter().map(Metric::of).collect(),
+            teams: teams::Teams::of(&profile.teams),
         }
     }
 }

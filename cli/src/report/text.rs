@@ -5,6 +5,7 @@ mod metrics;
 mod open_calls;
 mod sites;
 mod sizes;
+mod teams;
 mod times;
 
 use std::cmp::Ordering;
@@ -106,6 +107,8 @@ impl<'a> Section<'a> {
         let tables = [
             open_calls::table(self),
             times::libraries(self),
+            teams::regions(self),
+            teams::locks(self),
             times::tree(self, true),
             times::tree(self, false),
             sites::table(self),
