@@ -1,11 +1,12 @@
 //! What one process spent where, with names in place of ids and seconds in place of ticks.
 
+mod hosts;
 mod metrics;
 mod open_calls;
 mod recursion;
 mod totals;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 pub use metrics::{Key, Metric};
@@ -117,14 +118,18 @@ impl<'run> Profile<'run> {
     /// The profile of a process that was added to `symbols`.
     pub fn of(process: &'run Process, symbols: &Symbols) -> Self {
         let locations = &process.image.locations;
+        let hosts = hosts::of(process);
         let mut sums: BTreeMap<_, Totals> = BTreeMap::new();
         for counter in locations.iter().flat_map(|location| &location.counters) {
-            let totals = Totals::of(counter, &process.clock);
+            let mut totals = Totals::of(counter, &process.clock);
+            if hosts.contains(&counter.function) {
+                (totals.seconds, totals.extremes) = (totals.self_seconds, None);
+            }
             if totals.calls > 0 {
                 sums.entry((counter.function, counter.context, counter.site)).or_default().add(&totals);
             }
         }
-        let mut names = Names { process, symbols, functions: HashMap::new(), paths: HashMap::new() };
+        let mut names = Names { process, symbols, hosts, functions: HashMap::new(), paths: HashMap::new() };
         let entries = sums.into_iter().map(|((function, context, site), totals)| Entry {
             function: names.function(function),
             path: names.path(context),
@@ -170,6 +175,8 @@ impl<'run> Profile<'run> {
 struct Names<'a> {
     process: &'a Process,
     symbols: &'a Symbols,
+    /// Left out of paths.
+    hosts: HashSet<u32>,
     functions: HashMap<u32, Function>,
     paths: HashMap<u32, Arc<[Function]>>,
 }
@@ -192,7 +199,9 @@ impl Names<'_> {
         }
         let contexts = &self.process.image.definitions.contexts;
         let outwards = std::iter::successors(contexts.get(&context), |inner| contexts.get(&inner.parent));
-        let mut path: Vec<_> = outwards.map(|context| self.function(context.function)).collect();
+        let ids: Vec<_> =
+            outwards.map(|context| context.function).filter(|id| !self.hosts.contains(id)).collect();
+        let mut path: Vec<_> = ids.into_iter().map(|id| self.function(id)).collect();
         path.reverse();
         self.paths.entry(context).or_insert(path.into()).clone()
     }

@@ -1,5 +1,6 @@
 //! The callbacks of OMPT, the tool interface of OpenMP 5. The numbers here are the standard's.
 
+mod sites;
 mod tasks;
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
@@ -59,6 +60,7 @@ unsafe extern "C" fn initialise(lookup: Lookup, _: c_int, _: Data) -> c_int {
         (26, mutex_acquire as _),
         (27, mutex_acquired as _),
     ];
+    sites::note_runtime(lookup as Code);
     // SAFETY: the standard gives the function, and each callback, these types.
     unsafe {
         let set: Option<SetCallback> = std::mem::transmute(lookup(c"ompt_set_callback".as_ptr()));
@@ -175,10 +177,12 @@ extern "C" fn sync_region_wait(kind: c_int, endpoint: c_int, _: Data, _: Data, s
     let ends_region = kind == ENDS_REGION || (kind == IMPLICIT && (site.is_null() || site == code));
     match (kind, endpoint == BEGIN, activity) {
         (REDUCTION | ENDS_LEAGUE, ..) => {}
-        (TASKWAIT | TASKGROUP, true, Activity::Working) => crate::tasks::begin_wait(tasks, site),
+        (TASKWAIT | TASKGROUP, true, Activity::Working) => {
+            crate::tasks::begin_wait(tasks, sites::in_program(site))
+        }
         (TASKWAIT | TASKGROUP, false, Activity::Waiting) => thread::end_wait(tasks, |_| {}),
         (_, true, Activity::Working) if ends_region && team != 0 => team::end_part(),
-        (_, true, Activity::Working) => team::begin_barrier(site),
+        (_, true, Activity::Working) => team::begin_barrier(sites::in_program(site)),
         (_, false, Activity::InBarrier) => team::end_barrier(),
         _ => {}
     }
@@ -193,7 +197,7 @@ extern "C" fn work(kind: c_int, endpoint: c_int, _: Data, _: Data, _: u64, site:
     };
     match endpoint {
         _ if !is_news() => {}
-        BEGIN => team::begin_sharing(span, site),
+        BEGIN => team::begin_sharing(span, sites::in_program(site)),
         _ => team::end_sharing(),
     }
 }
@@ -211,7 +215,7 @@ fn exclusion(kind: c_int) -> Option<&'static Exclusion> {
 
 extern "C" fn mutex_acquire(kind: c_int, _: c_uint, _: c_uint, _: u64, site: Code) {
     if let Some(kind) = exclusion(kind) {
-        locks::request(kind, site);
+        locks::request(kind, sites::in_program(site));
     }
 }
 
@@ -223,6 +227,6 @@ extern "C" fn mutex_acquired(kind: c_int, lock: u64, _: Code) {
 
 extern "C" fn mutex_released(kind: c_int, lock: u64, site: Code) {
     if let Some(kind) = exclusion(kind) {
-        locks::release(kind, lock, site, || {});
+        locks::release(kind, lock, sites::in_program(site), || {});
     }
 }

@@ -92,6 +92,10 @@ impl Binary {
             }
         }
         let mut outermost = frames.pop().unwrap_or(bare);
+        // A function's first byte is in no call. It stands for the function, whatever was inlined there.
+        if self.functions.binary_search_by_key(&address, |(range, _)| range.start).is_ok() {
+            frames.clear();
+        }
         outermost.inlined = false;
         outermost.function = outermost.function.or_else(|| self.symbol(address));
         frames.push(outermost);

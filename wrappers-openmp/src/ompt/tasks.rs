@@ -44,6 +44,7 @@ pub(super) unsafe extern "C" fn create(_: Data, _: Code, task: Data, flags: c_in
     if FORWARDING.get() || flags & EXPLICIT == 0 {
         return;
     }
+    let site = super::sites::in_program(site);
     tasks::create(site, |Identity { creator, number }| {
         let word = KNOWN | number_of(site) << 48 | usize::from(creator as u16) << 32 | number as usize;
         // SAFETY: the word is ours to set.
