@@ -4,6 +4,7 @@
 //! those in events too. Peers, roots and targets stay ranks of their communicator, and
 //! [`Job::peer`] gives their world ranks. Requests are unique within a process.
 
+mod clocks;
 mod job;
 pub mod matching;
 mod merge;
@@ -13,6 +14,7 @@ mod steps;
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
+pub use clocks::{Alignment, HostClock};
 pub use job::{CallSite, Communicator, File, Group, Job, Location, LocationKind, Process, Window};
 pub use merge::Merged;
 pub use steps::{Poll, Source, Step, StepReader, Steps};
@@ -23,19 +25,39 @@ use crate::{Run, Symbols};
 pub struct Trace<'a> {
     /// What the ids stand for.
     pub job: Job,
+    /// How the clocks were brought in line, if several hosts were traced.
+    pub alignment: Option<Alignment>,
+    /// For each host, or empty.
+    corrections: Vec<clocks::Correction>,
     source: Box<dyn Source + 'a>,
     warnings: Mutex<BTreeSet<String>>,
 }
 
 impl<'a> Trace<'a> {
-    /// The trace of a run. It has no locations if nothing was traced.
+    /// The trace of a run. It has no locations if nothing was traced. If several hosts were, this
+    /// reads all of it to align their clocks.
     pub fn of(run: &'a Run, symbols: &Symbols) -> Self {
-        recorded::open(run, symbols)
+        let mut trace = recorded::open(run, symbols);
+        clocks::align(&mut trace);
+        trace
+    }
+
+    /// The same, or `None` at no cost unless several hosts were traced.
+    pub fn across_hosts(run: &'a Run, symbols: &Symbols) -> Option<Self> {
+        let traced = run.processes.iter().filter(|it| recorded::is_traced(it));
+        let hosts: BTreeSet<_> = traced.map(|process| process.clock.id).collect();
+        (hosts.len() > 1).then(|| Self::of(run, symbols))
     }
 
     /// The trace from any other source, whose times are on one base already.
     pub fn new(job: Job, source: impl Source + 'a) -> Self {
-        Self { job, source: Box::new(source), warnings: Mutex::default() }
+        Self {
+            job,
+            alignment: None,
+            corrections: Vec::new(),
+            source: Box::new(source),
+            warnings: Mutex::default(),
+        }
     }
 
     /// Streams one of [`Job::locations`]. Any number of streams may be open, on any threads.

@@ -76,7 +76,9 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let style = ProgressStyle::with_template("waylay: exporting {wide_bar} {percent}%, {eta} left")?;
     let bar = ProgressBar::new(PROGRESS_STEPS).with_style(style).with_finish(ProgressFinish::AndClear);
     let progress = |done: f64| bar.set_position((done * PROGRESS_STEPS as f64) as u64);
-    let export = Export { trace: &trace, window, processes, notes: warnings(&trace), progress: &progress };
+    let clocks = trace.alignment.as_ref().map(|alignment| format!("clocks: {alignment}"));
+    let notes = clocks.iter().cloned().chain(warnings(&trace)).collect();
+    let export = Export { trace: &trace, window, processes, notes, progress: &progress };
     let path = &arguments.output;
     match arguments.format {
         Format::Otf2 => otf2::write(&export, path)?,
@@ -87,6 +89,7 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
             .with_context(|| format!("cannot write {}", path.display()))?,
     }
     bar.finish_and_clear();
+    clocks.iter().for_each(terminal::note);
     warnings(&trace).iter().for_each(terminal::warn);
     Ok(ExitCode::SUCCESS)
 }

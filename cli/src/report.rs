@@ -11,6 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use waylay_analysis::profile::Profile;
+use waylay_analysis::trace::{Alignment, Trace};
 use waylay_analysis::{Process, Run, Symbols};
 use waylay_format::settings::Ranks;
 
@@ -54,18 +55,29 @@ pub struct Report<'run> {
     pub run: &'run Run,
     pub profiles: Vec<Profile<'run>>,
     pub warnings: Vec<String>,
+    pub clocks: Option<Alignment>,
 }
 
 impl<'run> Report<'run> {
     pub fn new(run: &'run Run, symbols: &Symbols) -> Self {
         let warnings = [run.warnings.clone(), symbols.warnings()].concat();
-        Self { run, profiles: Profile::all(run, symbols), warnings }
+        Self { run, profiles: Profile::all(run, symbols), warnings, clocks: None }
+    }
+
+    /// Says how well the clocks of a trace from several hosts can be aligned. That reads the trace.
+    fn with_clocks(mut self, symbols: &Symbols) -> Self {
+        if let Some(trace) = Trace::across_hosts(self.run, symbols) {
+            self.warnings.extend(trace.warnings());
+            self.clocks = trace.alignment;
+        }
+        self
     }
 }
 
 pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let run = input::open(arguments.path.clone())?;
-    let mut report = Report::new(&run, &Symbols::of(&run));
+    let symbols = Symbols::of(&run);
+    let mut report = Report::new(&run, &symbols).with_clocks(&symbols);
     report.profiles.retain(|profile| arguments.selects(profile.process));
     if report.profiles.is_empty() && !run.processes.is_empty() {
         bail!("--rank and --world select no process; the run has {}", run.describe(&run.processes));

@@ -29,6 +29,11 @@ pub fn warn(message: impl Display) {
     say(&format!("warning: {}", printable(&message.to_string())));
 }
 
+/// Says what is good to know.
+pub fn note(message: impl Display) {
+    say(&printable(&message.to_string()));
+}
+
 /// One write, so that the lines of several ranks do not mix. A closed standard error is no failure.
 fn say(text: &str) {
     let _ = io::stderr().write_all(format!("waylay: {text}\n").as_bytes());

@@ -19,6 +19,8 @@ pub(crate) struct Records<'a, 'archive> {
     pub job: &'a Job,
     /// The location's writer, set to the right time.
     pub writer: &'a mut EventWriter<'archive>,
+    /// The process's world rank.
+    pub rank: Option<u32>,
     pub process: &'a mut ProcessState,
     /// The role of the call's function, which its first events decide.
     pub role: &'a mut Option<u8>,
@@ -47,6 +49,16 @@ impl Records<'_, '_> {
     fn new_id(&mut self) -> u64 {
         self.process.last_id += 1;
         self.process.last_id
+    }
+
+    /// A peer's rank in the archive, where an intercommunicator's two groups follow each other in one.
+    fn peer(&self, communicator: u32, peer: i32) -> u32 {
+        let communicator = &self.job.communicators[communicator as usize];
+        let first = &self.job.groups[communicator.group as usize];
+        let is_in_first = || self.rank.is_some_and(|rank| first.position(rank).is_some());
+        let before =
+            if communicator.other_group.is_some() && is_in_first() { first.members().len() } else { 0 };
+        peer as u32 + before as u32
     }
 
     fn has_role(&mut self, role: u8) {
@@ -82,10 +94,11 @@ pub(crate) fn describe(arguments: &mut Arguments, event: &Event) {
 
 /// A request that began before the window or the trace has no record to end.
 fn end_request(records: &mut Records, request: u64, completed: bool) {
+    let pending = records.process.pending.remove(&request);
     let writer = &mut *records.writer;
-    match records.process.pending.remove(&request) {
+    match pending {
         Some(Pending::Send(id)) if completed => writer.mpi_isend_complete(id),
-        Some(Pending::Collective(id, it)) if completed => collectives::complete(writer, id, &it),
+        Some(Pending::Collective(id, it)) if completed => collectives::complete(records, id, &it),
         Some(Pending::Send(id) | Pending::Receive(id) | Pending::Collective(id, _)) if !completed => {
             writer.mpi_request_cancelled(id);
         }

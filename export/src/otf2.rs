@@ -2,6 +2,9 @@
 //!
 //! OTF2 counts from 0 and has no entry for none, so a communicator, window or file has the job's id
 //! less 1. Functions, sites, groups and locations keep theirs.
+//!
+//! An intercommunicator becomes a plain one that holds both groups, because the Python reader of
+//! OTF2 3.0 cannot open an archive that has an `InterComm` record.
 
 mod definitions;
 mod places;
@@ -127,6 +130,7 @@ impl Sink for Events<'_> {
         let mut records = Records {
             job: self.job,
             writer: self.writers[location - self.first].at(call.start),
+            rank: self.job.process_of(location).rank,
             process: &mut self.process,
             role: &mut self.roles[function as usize],
         };

@@ -101,7 +101,36 @@ pub(super) fn open<'run>(run: &'run Run, symbols: &Symbols) -> Trace<'run> {
             job.locations.push(describe_location(index, process, location));
         }
     }
-    Trace::new(job, source)
+    let trace = Trace::new(job, source);
+    filters(run).for_each(|warning| trace.warn(warning));
+    trace
+}
+
+pub(super) fn is_traced(process: &crate::Process) -> bool {
+    process.image.locations.iter().any(|location| location.trace_bytes() > 0)
+}
+
+/// What the run's filters kept out of the trace.
+fn filters(run: &Run) -> impl Iterator<Item = String> {
+    let mut told: HashMap<String, Vec<&crate::Process>> = HashMap::new();
+    for process in &run.processes {
+        let text = match process.image.definitions.property(property::TRACE_FILTER) {
+            Some(globs) if is_traced(process) => format!(
+                "only the functions `{globs}` were traced; if that hides a send, or the posting or completion \
+                 of a receive, messages are paired wrongly"
+            ),
+            _ if is_traced(process)
+                || process.image.definitions.property(property::TRACE) != Some("filtered") =>
+            {
+                continue;
+            }
+            _ => {
+                "not traced, because of --trace-ranks; messages to and from there have no partner".to_owned()
+            }
+        };
+        told.entry(text).or_default().push(process);
+    }
+    told.into_iter().map(|(text, processes)| format!("{}: {text}", run.describe(processes)))
 }
 
 fn describe_process(process: &crate::Process, ids: &LocalIds, scale: Scale, end: u64) -> Process {

@@ -3,6 +3,7 @@
 use waylay_format::events::Event;
 
 use super::Trace;
+use super::clocks::Correction;
 
 /// One step of a location. Times never decrease, and each `Enter` gets its `Leave`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,13 +87,15 @@ pub struct Steps<'a> {
     trace: &'a Trace<'a>,
     location: usize,
     reader: Box<dyn StepReader + 'a>,
+    correction: Option<Correction>,
     now: u64,
     damaged: bool,
 }
 
 impl<'a> Steps<'a> {
     pub(super) fn new(trace: &'a Trace<'a>, location: usize) -> Self {
-        Self { trace, location, reader: trace.source.open(location), now: 0, damaged: false }
+        let correction = trace.corrections.get(trace.job.process_of(location).host).copied();
+        Self { trace, location, correction, reader: trace.source.open(location), now: 0, damaged: false }
     }
 
     /// Takes back the events of a [`Step::Leave`], which saves a later one an allocation.
@@ -111,7 +114,10 @@ impl Iterator for Steps<'_> {
     fn next(&mut self) -> Option<Step> {
         loop {
             match self.reader.next() {
-                Ok(Some(step)) => {
+                Ok(Some(mut step)) => {
+                    if let Some(correction) = &self.correction {
+                        correction.correct(&mut step);
+                    }
                     self.now = step.time();
                     return Some(step);
                 }

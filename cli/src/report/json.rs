@@ -14,7 +14,9 @@ use super::Report;
 const SCHEMA: u32 = 1;
 
 pub fn write(report: &Report, mut out: impl Write) -> io::Result<()> {
-    let document = Document { schema: SCHEMA, warnings: &report.warnings, processes: &report.profiles };
+    let clocks = report.clocks.as_ref().map(clocks);
+    let document =
+        Document { schema: SCHEMA, warnings: &report.warnings, clocks, processes: &report.profiles };
     serde_json::to_writer_pretty(&mut out, &document)?;
     writeln!(out)
 }
@@ -23,8 +25,22 @@ pub fn write(report: &Report, mut out: impl Write) -> io::Result<()> {
 struct Document<'a> {
     schema: u32,
     warnings: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    clocks: Option<Value>,
     #[serde(serialize_with = "one_by_one")]
     processes: &'a [Profile<'a>],
+}
+
+fn clocks(alignment: &analysis::trace::Alignment) -> Value {
+    let hosts = alignment.hosts.iter().map(|it| {
+        json!({"host": it.host, "offset_seconds": it.offset, "drift": it.drift, "uncertainty_seconds": it.uncertainty})
+    });
+    json!({
+        "uncertainty_seconds": alignment.uncertainty(),
+        "violations": alignment.violations,
+        "worst_violation_seconds": alignment.worst_violation,
+        "hosts": Vec::from_iter(hosts),
+    })
 }
 
 fn one_by_one<S: Serializer>(profiles: &[Profile], serializer: S) -> Result<S::Ok, S::Error> {

@@ -61,6 +61,9 @@ pub fn render(report: &Report, view: View) -> String {
         section.render(&mut out);
     }
     heading::others(&others, view).render(view.width(), &mut out);
+    if let Some(clocks) = &report.clocks {
+        out += &format!("\nClocks   {clocks}\n");
+    }
     out
 }
 

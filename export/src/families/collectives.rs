@@ -1,8 +1,7 @@
 //! Collective operations.
 
-use waylay_format::events::{Collective, Event, Operation, THIS_GROUP, THIS_PROCESS};
-use waylay_otf2::EventWriter;
-use waylay_otf2::constants::{collective_op as op, collective_root, region_role as role};
+use waylay_format::events::{Collective, Event, Operation, THIS_PROCESS};
+use waylay_otf2::constants::{UNDEFINED, collective_op as op, region_role as role};
 
 use super::{Pending, Records};
 use crate::perfetto::Arguments;
@@ -26,16 +25,18 @@ pub(super) fn end(records: &mut Records, event: &Event) {
     if let Event::Collective(it @ Collective { request: 0, communicator: 1.., .. }) = event
         && let Some(operation) = operation(it)
     {
-        records.writer.mpi_collective_end(operation, it.communicator - 1, root(it), it.sent, it.received);
+        let root = root(records, it);
+        records.writer.mpi_collective_end(operation, it.communicator - 1, root, it.sent, it.received);
     }
 }
 
-pub(super) fn complete(writer: &mut EventWriter, id: u64, it: &Collective) {
+pub(super) fn complete(records: &mut Records, id: u64, it: &Collective) {
     if let Some(operation) = operation(it) {
-        writer.non_blocking_collective_complete(
+        let root = root(records, it);
+        records.writer.non_blocking_collective_complete(
             operation,
             it.communicator - 1,
-            root(it),
+            root,
             it.sent,
             it.received,
             id,
@@ -87,11 +88,14 @@ fn region_role(operation: Operation) -> u8 {
     }
 }
 
-fn root(it: &Collective) -> u32 {
+fn root(records: &Records, it: &Collective) -> u32 {
+    let (job, communicator) = (records.job, &records.job.communicators[it.communicator as usize]);
+    let groups = [Some(communicator.group), communicator.other_group].into_iter().flatten();
+    let mut members = groups.flat_map(|group| job.groups[group as usize].members());
+    let mut own = || members.position(|&member| Some(member as u32) == records.rank);
     match it.root {
-        root @ 0.. => root as u32,
-        THIS_PROCESS => collective_root::SELF,
-        THIS_GROUP => collective_root::THIS_GROUP,
-        _ => collective_root::NONE,
+        root @ 0.. => records.peer(it.communicator, root),
+        THIS_PROCESS => own().map_or(UNDEFINED, |position| position as u32),
+        _ => UNDEFINED,
     }
 }

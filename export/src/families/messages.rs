@@ -9,7 +9,8 @@ use crate::perfetto::Arguments;
 pub(super) fn begin(records: &mut Records, event: &Event) {
     match event {
         Event::Send(it) if it.peer >= 0 && it.communicator != 0 => {
-            let (peer, communicator, tag) = (it.peer as u32, it.communicator - 1, it.tag as u32);
+            let (peer, communicator, tag) =
+                (records.peer(it.communicator, it.peer), it.communicator - 1, it.tag as u32);
             if it.request == 0 {
                 records.writer.mpi_send(peer, communicator, tag, it.bytes);
             } else {
@@ -38,7 +39,8 @@ pub(super) fn end(records: &mut Records, event: &Event) {
         && it.peer >= 0
         && it.communicator != 0
     {
-        let (peer, communicator, tag) = (it.peer as u32, it.communicator - 1, it.tag as u32);
+        let (peer, communicator, tag) =
+            (records.peer(it.communicator, it.peer), it.communicator - 1, it.tag as u32);
         match records.process.pending.remove(&it.request) {
             Some(Pending::Receive(id)) => records.writer.mpi_irecv(peer, communicator, tag, it.bytes, id),
             _ => records.writer.mpi_recv(peer, communicator, tag, it.bytes),

@@ -145,20 +145,22 @@ impl Definitions<'_> {
         writer.paradigm(paradigm::MPI, self.string("MPI"), PROCESS_CLASS);
         // The list of all ranks takes the place of the job's empty group, as it must come first.
         writer.group(0, none, group_type::COMM_LOCATIONS, paradigm::MPI, &places.ranks);
-        for (id, group) in (0..).zip(&job.groups).skip(1) {
-            let members: Vec<_> =
-                group.members().iter().map(|&rank| places.position(group.world, rank)).collect();
-            writer.group(id, none, group_type::COMM_GROUP, paradigm::MPI, &members);
-        }
+        let members = |group: u32| {
+            let group = &job.groups[group as usize];
+            group.members().iter().map(|&rank| places.position(group.world, rank))
+        };
+        let define =
+            |id, members: Vec<u64>| writer.group(id, none, group_type::COMM_GROUP, paradigm::MPI, &members);
+        let mut groups = job.groups.len() as u32;
+        (1..groups).for_each(|id| define(id, members(id).collect()));
         let earlier = |id: u32| id.checked_sub(1).unwrap_or(UNDEFINED);
         for (id, it) in (0..).zip(&job.communicators[1..]) {
-            let (name, parent) = (self.string(&it.name), earlier(it.parent));
-            let parent_is_inter = job.communicators[it.parent as usize].other_group.is_some();
-            let parent = if parent_is_inter { UNDEFINED } else { parent };
-            match it.other_group {
-                Some(other) => writer.inter_comm(id, name, it.group, other, parent, 0),
-                None => writer.comm(id, name, it.group, parent, 0),
+            let mut group = it.group;
+            if let Some(other) = it.other_group {
+                define(groups, members(it.group).chain(members(other)).collect());
+                (group, groups) = (groups, groups + 1);
             }
+            writer.comm(id, self.string(&it.name), group, earlier(it.parent), 0);
         }
         for (id, window) in (0..).zip(&job.windows[1..]) {
             writer.rma_win(id, self.string(&format!("window {}", id + 1)), earlier(window.communicator), 0);
