@@ -2,6 +2,7 @@
 
 mod export;
 mod input;
+mod regions;
 mod report;
 mod run;
 mod table;
@@ -22,6 +23,7 @@ enum Command {
     Run(Box<run::Arguments>),
     Report(report::Arguments),
     Export(export::Arguments),
+    Regions(regions::Arguments),
     Wrap(wrap::Arguments),
     Tools(tools::Arguments),
 }
@@ -31,6 +33,7 @@ fn main() -> ExitCode {
         Command::Run(arguments) => Ok(run::execute(*arguments)),
         Command::Report(arguments) => report::execute(arguments),
         Command::Export(arguments) => export::execute(arguments),
+        Command::Regions(arguments) => regions::execute(arguments),
         Command::Wrap(arguments) => wrap::execute(arguments),
         Command::Tools(arguments) => tools::execute(arguments),
     };

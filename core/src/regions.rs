@@ -19,6 +19,13 @@ unsafe extern "C" fn begin(name: *const u8, length: usize, stack: *const *const 
     unsafe { Span::region(name_at(name, length)).enter(*stack, |_| {}) };
 }
 
+/// The same for a caller that cannot call from the program's own line, and passes a return address there.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn waylay_region_begin_at(name: *const u8, length: usize, site: *const c_void) {
+    // SAFETY: the program passes a name.
+    Span::region(unsafe { name_at(name, length) }).enter(site, |_| {});
+}
+
 /// Ends the innermost region of that name.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn waylay_region_end(name: *const u8, length: usize) {
