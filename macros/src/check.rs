@@ -94,6 +94,15 @@ fn signature(function: &Function, errors: &mut Errors) {
             errors.add(ty, format!("{what} cannot cross the C boundary"), hint);
         }
     }
+    if let (Some(fallback), Some(result)) = (&function.fallback, &function.result)
+        && types::is_inexpressible(result)
+    {
+        errors.add(
+            fallback,
+            "Rust cannot return a `long double` or `_Complex` as C does",
+            "remove `fallback`",
+        );
+    }
 }
 
 fn expressions(function: &Function, errors: &mut Errors) {

@@ -4,6 +4,7 @@
 
 mod check;
 mod expand;
+mod lists;
 mod model;
 mod options;
 mod parse;
@@ -29,10 +30,12 @@ pub fn intercept(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// Derives `waylay::tool::Options` for a struct with named fields.
 #[proc_macro_derive(Options, attributes(option))]
 pub fn derive_options(item: TokenStream) -> TokenStream {
-    options::derive(&syn::parse_macro_input!(item)).unwrap_or_else(darling::Error::write_errors).into()
+    let mut errors = Errors::default();
+    let code = options::derive(&syn::parse_macro_input!(item), &mut errors);
+    if errors.0.is_empty() { code.into() } else { errors.into_tokens() }
 }
 
-/// All the mistakes of one block, so that the user sees them at once.
+/// All the mistakes of one item, so that the user sees them at once.
 #[derive(Default)]
 struct Errors(Vec<syn::Error>);
 

@@ -1,35 +1,36 @@
 //! `#[derive(Options)]`: a tool's options from the fields of a struct.
 
-use darling::ast::Data;
-use darling::util::Ignored;
-use darling::{FromDeriveInput, FromField};
+use darling::FromMeta;
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, DeriveInput, Expr, Ident, Lit, Type};
+use syn::{Attribute, Data, DataStruct, DeriveInput, Expr, Field, Fields, Lit, LitStr, Meta};
 
-#[derive(FromDeriveInput)]
-#[darling(supports(struct_named))]
-struct Options {
-    ident: Ident,
-    data: Data<Ignored, Field>,
+use crate::{Errors, lists};
+
+const FIELD_OPTIONS: &str = "write `#[option(default = \"TEXT\")]`, with the text that a user would type";
+
+#[derive(Default, FromMeta)]
+struct FieldOptions {
+    default: Option<LitStr>,
 }
 
-#[derive(FromField)]
-#[darling(attributes(option), forward_attrs(doc))]
-struct Field {
-    ident: Option<Ident>,
-    ty: Type,
-    attrs: Vec<Attribute>,
-    default: Option<String>,
-}
-
-pub fn derive(input: &DeriveInput) -> darling::Result<TokenStream> {
-    let Options { ident, data } = Options::from_derive_input(input)?;
-    let (help, values): (Vec<_>, Vec<_>) =
-        data.take_struct().into_iter().flatten().map(|field| expand(&field)).unzip();
-    Ok(quote! {
+pub fn derive(input: &DeriveInput, errors: &mut Errors) -> TokenStream {
+    let ident = &input.ident;
+    if !input.generics.params.is_empty() {
+        errors.add(&input.generics, "a tool's options cannot be generic", "give each field its own type");
+    }
+    let Data::Struct(DataStruct { fields: Fields::Named(fields), .. }) = &input.data else {
+        errors.add(
+            ident,
+            "`Options` needs a struct with named fields",
+            "each field is an option; a tool with none has `type Options = ();`",
+        );
+        return TokenStream::new();
+    };
+    let (help, values): (Vec<_>, Vec<_>) = fields.named.iter().map(|field| expand(field, errors)).unzip();
+    quote! {
         impl ::waylay::tool::Options for #ident {
             const HELP: &[::waylay::__private::OptionHelp] = &[#(#help),*];
 
@@ -37,17 +38,28 @@ pub fn derive(input: &DeriveInput) -> darling::Result<TokenStream> {
                 ::core::result::Result::Ok(Self { #(#values),* })
             }
         }
-    })
+    }
 }
 
 /// A field's help, and its part of the struct expression.
-fn expand(field: &Field) -> (TokenStream, TokenStream) {
-    let Field { ident, ty, .. } = field;
+fn expand(field: &Field, errors: &mut Errors) -> (TokenStream, TokenStream) {
+    let Field { ident, ty, attrs, .. } = field;
+    let mut given = Vec::new();
+    for attribute in attrs.iter().filter(|attribute| attribute.path().is_ident("option")) {
+        match &attribute.meta {
+            Meta::List(list) if !list.tokens.is_empty() => given.push(list.tokens.clone()),
+            _ => errors.add(attribute, "this attribute has no options", FIELD_OPTIONS),
+        }
+    }
+    let (options, _): (FieldOptions, _) = lists::parse(given, FIELD_OPTIONS, errors);
     let name = ident.as_ref().map(|ident| ident.unraw().to_string().replace('_', "-"));
-    let help = field.attrs.iter().filter_map(doc_line).collect::<Vec<_>>().join(" ");
-    let default = field.default.as_ref().map_or(quote!(None), |text| quote!(Some(#text)));
+    let help = attrs.iter().filter_map(doc_line).collect::<Vec<_>>().join(" ");
+    let default = options
+        .default
+        .as_ref()
+        .map_or(quote!(::core::option::Option::None), |text| quote!(::core::option::Option::Some(#text)));
     let optional = crate::types::is_option(ty);
-    let required = !optional && field.default.is_none();
+    let required = !optional && options.default.is_none();
     let method = if optional { quote!(optional) } else { quote!(required) };
     let given = quote!(given);
     (
@@ -57,7 +69,8 @@ fn expand(field: &Field) -> (TokenStream, TokenStream) {
 }
 
 fn doc_line(attribute: &Attribute) -> Option<String> {
-    let Expr::Lit(literal) = &attribute.meta.require_name_value().ok()?.value else { return None };
+    let doc = attribute.meta.require_name_value().ok().filter(|pair| pair.path.is_ident("doc"))?;
+    let Expr::Lit(literal) = &doc.value else { return None };
     let Lit::Str(text) = &literal.lit else { return None };
     Some(text.value().trim().to_owned())
 }

@@ -1,7 +1,6 @@
 //! From tokens to the model.
 
 use darling::FromMeta;
-use darling::ast::NestedMeta;
 use darling::util::Flag;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident};
@@ -11,7 +10,7 @@ use syn::{
 };
 
 use crate::model::{Block, Function, Parameter};
-use crate::{Errors, types};
+use crate::{Errors, lists, types};
 
 const BLOCK_OPTIONS: &str =
     "a block takes `lib = \"…\"`, and may take `internals = \"…\"`, `alias = \"…\"` and `bindings = [\"…\"]`";
@@ -80,15 +79,14 @@ pub fn block(arguments: TokenStream, item: TokenStream, errors: &mut Errors) -> 
         );
     }
 
-    let parsed: Option<BlockOptions> = options([arguments], BLOCK_OPTIONS, errors);
-    if parsed.as_ref().is_some_and(|options| options.lib.is_none()) {
+    let (defaults, refused): (BlockOptions, _) = lists::parse([arguments], BLOCK_OPTIONS, errors);
+    if defaults.lib.is_none() && !refused.may_mean("lib") {
         errors.add(
             TokenStream::new(),
             "missing option `lib`",
             "name the library, as in `#[intercept(lib = \"libz\")]`",
         );
     }
-    let defaults = parsed.unwrap_or_default();
     let patterns = defaults.alias.iter().chain(defaults.bindings.iter().flatten());
     patterns.for_each(|pattern| check_pattern(pattern, true, errors));
 
@@ -118,27 +116,6 @@ pub fn block(arguments: TokenStream, item: TokenStream, errors: &mut Errors) -> 
         internals: text(defaults.internals.as_ref(), "internals", errors).unwrap_or_default(),
         functions,
     })
-}
-
-fn options<T: FromMeta>(
-    lists: impl IntoIterator<Item = TokenStream>,
-    hint: &str,
-    errors: &mut Errors,
-) -> Option<T> {
-    let items: syn::Result<Vec<_>> = lists.into_iter().map(NestedMeta::parse_meta_list).collect();
-    let parsed = items.map_err(darling::Error::from).and_then(|items| T::from_list(&items.concat()));
-    let report = |all: darling::Error| {
-        for error in all.flatten() {
-            let text = error
-                .to_string()
-                .replace("Unknown field:", "unknown option")
-                .replace("Duplicate field", "repeated option");
-            let text = text.replace(". Did", "; did").replace("Unexpected", "unexpected");
-            let problem = text.split(". Available").next().unwrap_or_default();
-            errors.0.push(syn::Error::new(error.span(), format!("{problem}\n\nhint: {hint}")));
-        }
-    };
-    parsed.map_err(report).ok()
 }
 
 fn text(literal: Option<&LitStr>, option: &str, errors: &mut Errors) -> Option<String> {
@@ -208,8 +185,8 @@ fn function(
             ),
         }
     }
-    let options: FunctionOptions = options(lists, FUNCTION_OPTIONS, errors).unwrap_or_default();
-    if options.skip.is_present() {
+    let (options, refused): (FunctionOptions, _) = lists::parse(lists, FUNCTION_OPTIONS, errors);
+    if options.skip.is_present() || refused.may_mean("skip") {
         return None;
     }
 

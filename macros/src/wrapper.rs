@@ -39,10 +39,9 @@ pub fn timed(function: &Function) -> TokenStream {
     let real = |address: TokenStream| quote!(::core::mem::transmute::<usize, unsafe extern "C-unwind" fn(#(#types),*) -> #output>(#address)(#(#names),*));
     let (unmeasured_call, measured_call) = (real(quote!(#unmeasured.real())), real(quote!(#entered.real())));
 
-    let fallback = function
-        .fallback
-        .as_ref()
-        .map(|value| quote!(Err(#unmeasured) if #unmeasured.is_absent() => return #value,));
+    let fallback = function.fallback.as_ref().map(
+        |value| quote!(::core::result::Result::Err(#unmeasured) if #unmeasured.is_absent() => return #value,),
+    );
     let peer = function
         .peer
         .as_ref()
@@ -86,9 +85,9 @@ pub fn timed(function: &Function) -> TokenStream {
                 let mut #arguments = ::core::mem::MaybeUninit::<#ident>::uninit();
                 let mut #result = ::core::mem::MaybeUninit::<#output>::uninit();
                 let mut #entered = match ::waylay::__private::enter(&mut #place) {
-                    Ok(#entered) => #entered,
+                    ::core::result::Result::Ok(#entered) => #entered,
                     #fallback
-                    Err(#unmeasured) => return #unmeasured_call,
+                    ::core::result::Result::Err(#unmeasured) => return #unmeasured_call,
                 };
                 if #entered.is_hooked() {
                     #arguments.write(#ident { #(#names),* });
