@@ -12,13 +12,19 @@ use crate::declaration::Declaration;
 /// The name that the table is exported under.
 pub(crate) const TABLE_SYMBOL: &[u8] = b"waylay_core_v1";
 
+/// A name that every release exports, by which cores with different tables notice each other.
+pub(crate) const MARKER_SYMBOL: &[u8] = b"waylay_library";
+
+#[unsafe(export_name = "waylay_library")]
+static MARKER: u8 = 0;
+
 /// The functions of the core.
 #[repr(C)]
 pub(crate) struct Table {
     /// The size of this structure, from which a newer library learns what an older core lacks.
     pub size: usize,
-    /// Whether the library that defines this very table has a wrapper with the given symbol.
-    pub declares: unsafe extern "C" fn(Bytes) -> bool,
+    /// Whether the library that defines this very table has a wrapper that starts at the address.
+    pub is_stub: extern "C" fn(usize) -> bool,
     pub initialise: extern "C" fn(),
 
     /// Opens a call, given its entry and return address in registers too, and returns its flags.

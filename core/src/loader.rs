@@ -11,8 +11,10 @@ mod resolve;
 use std::sync::atomic::AtomicUsize;
 
 pub(crate) use elf::Module;
-pub(crate) use modules::{containing, note_initial_modules};
-pub(crate) use resolve::{any_definition, definition_beside, for_caller, for_passing_through, next_after_us};
+pub(crate) use modules::{containing, incompatible, is_wrapper, note_initial_modules, stay_loaded};
+pub(crate) use resolve::{
+    Resolved, any_definition, definition_beside, for_caller, for_passing_through, has_rival, next_after_us,
+};
 
 /// Grows whenever addresses that were resolved, or hooks that were chosen, may no longer hold.
 pub(crate) static EPOCH: AtomicUsize = AtomicUsize::new(1);

@@ -31,13 +31,13 @@ use waylay_format::layout::control;
 use self::process::Process;
 use self::section::Section;
 use crate::abi::{Bytes, DefinitionEncoder, Table};
-use crate::declaration::{Entry, Registered};
+use crate::declaration::Entry;
 use crate::{Call, loader};
 
 #[unsafe(export_name = "waylay_core_v1")]
 pub(crate) static TABLE: Table = Table {
     size: size_of::<Table>(),
-    declares,
+    is_stub,
     initialise: lifecycle::initialise,
     enter: dispatch::enter,
     leave: dispatch::leave,
@@ -70,11 +70,24 @@ pub(crate) fn is_observed() -> bool {
     !unobserved
 }
 
-unsafe extern "C" fn declares(symbol: Bytes) -> bool {
-    // SAFETY: the caller's slice outlives the call.
-    let symbol = unsafe { symbol.get() };
-    inventory::iter::<Registered>()
-        .any(|registered| registered.0.symbols().any(|own| own.as_bytes() == symbol))
+// The macro puts all stubs in one section, whose ends the linker names if there are any.
+std::arch::global_asm!(
+    ".weak __start_waylay_stubs, __stop_waylay_stubs",
+    ".hidden __start_waylay_stubs, __stop_waylay_stubs",
+    ".pushsection .data.rel.ro,\"aw\"",
+    ".balign 8",
+    ".globl waylay_stub_range",
+    ".hidden waylay_stub_range",
+    "waylay_stub_range: .quad __start_waylay_stubs, __stop_waylay_stubs",
+    ".popsection",
+);
+
+/// The registry cannot tell, because it is still empty when other libraries' constructors run.
+extern "C" fn is_stub(address: usize) -> bool {
+    unsafe extern "C" {
+        safe static waylay_stub_range: [usize; 2];
+    }
+    (waylay_stub_range[0]..waylay_stub_range[1]).contains(&address)
 }
 
 unsafe extern "C" fn undefined(entry: usize) -> ! {

@@ -12,6 +12,9 @@ use crate::{Error, Source};
 
 /// How often to reread what a running process is changing, before settling for the last reading.
 const SNAPSHOT_ATTEMPTS: usize = 100;
+/// How many milliseconds to wait, in one file, for threads that were preempted while counting. One
+/// that was killed at that moment never finishes.
+const PATIENCE: u32 = 100;
 
 /// A snapshot of all that one process image recorded, except the trace, which is streamed.
 #[derive(Clone, Debug)]
@@ -79,10 +82,13 @@ impl Image {
             }
         }
         let chunks = relist(chunks)?;
+        let mut patience = running.then_some(PATIENCE);
         for (offset, chunk) in &chunks {
             let Some(location) = locations.get_mut(&chunk.location) else { continue };
             match chunk.kind {
-                kind::COUNTERS => location.counters.extend(read_counters(source, *offset, chunk, running)?),
+                kind::COUNTERS => {
+                    location.counters.extend(read_counters(source, *offset, chunk, &mut patience)?)
+                }
                 kind::VALUES => location.values.extend(read_array::<Value>(source, *offset, chunk.used)?),
                 _ => {}
             }
@@ -211,16 +217,16 @@ fn read_stack(
 
 /// A counter is consistent if no update began between reading `calls` and, after the rest,
 /// `updating`. A copy has no inner order, so each of the three needs a reading of its own.
+/// A very busy counter never holds still for that long. It is one cache line, so one copy in which
+/// the two agree then has to do. `patience` is `None` for a process that has ended.
 fn read_counters(
     source: &(impl Source + ?Sized),
     offset: u64,
     chunk: &Chunk,
-    running: bool,
+    patience: &mut Option<u32>,
 ) -> Result<Vec<Counter>, Error> {
     let before: Vec<Counter> = read_array(source, offset, chunk.used)?;
-    if !running {
-        return Ok(before);
-    }
+    let Some(patience) = patience else { return Ok(before) };
     let mut counters: Vec<Counter> = read_array(source, offset, chunk.used)?;
     let after: Vec<Counter> = read_array(source, offset, chunk.used)?;
     for (index, counter) in counters.iter_mut().enumerate() {
@@ -233,6 +239,11 @@ fn read_counters(
             calls = read_one::<Counter>(source, at)?.calls;
             *counter = read_one(source, at)?;
             updating = read_one::<Counter>(source, at)?.updating;
+        }
+        while counter.calls != counter.updating && *patience > 0 {
+            *patience -= 1;
+            std::thread::sleep(std::time::Duration::from_millis(1));
+            *counter = read_one(source, at)?;
         }
     }
     Ok(counters)

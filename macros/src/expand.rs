@@ -98,6 +98,7 @@ fn function(block: &Block, function: &Function, exported: bool) -> TokenStream {
         let ident = format_ident!("__waylay_other{index}");
         quote! {
             #[unsafe(naked)]
+            #[unsafe(link_section = "waylay_stubs")]
             #[unsafe(export_name = #name)]
             unsafe extern "C" fn #ident() { #stub }
         }
@@ -107,6 +108,7 @@ fn function(block: &Block, function: &Function, exported: bool) -> TokenStream {
         #attributes
         #[deny(improper_ctypes_definitions)]
         #[unsafe(naked)]
+        #[unsafe(link_section = "waylay_stubs")]
         #export
         #visibility unsafe extern "C" fn #ident(#(#names: #types),*) #output { #first_stub }
 
@@ -193,6 +195,7 @@ fn version_switch(functions: &[&Function]) -> TokenStream {
             }
 
             #[unsafe(naked)]
+            #[unsafe(link_section = "waylay_stubs")]
             #[unsafe(export_name = #symbol)]
             unsafe extern "C" fn __waylay_switch() {
                 ::waylay::__choosing_stub!(#declaration, 0, __waylay_choose)

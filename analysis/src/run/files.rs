@@ -59,7 +59,7 @@ pub(super) fn read(run: &Path) -> io::Result<Found> {
         let reason = read_note(&path).unwrap_or_else(|error| error.to_string().into_bytes());
         let reason = String::from_utf8_lossy(reason.trim_ascii());
         let reason =
-            if reason.is_empty() { "no reason could be written; is the disk full?" } else { &reason };
+            if reason.is_empty() { "the disk was full, or no file could be opened" } else { &reason };
         note(&path, format!("nothing was recorded: {reason}"));
     }
 

@@ -24,6 +24,8 @@ const STT_GNU_IFUNC: u8 = 10;
 const NT_GNU_BUILD_ID: u32 = 3;
 /// In a symbol's version index: it is not the default version.
 const VERSION_HIDDEN: u16 = 0x8000;
+/// The first index that stands for a version.
+const OLDEST_VERSION: u16 = 2;
 
 #[repr(C)]
 struct Dynamic {
@@ -195,18 +197,26 @@ impl Module {
         self.table::<u16>(DT_VERSYM).map_or(1, |table| unsafe { *table.add(symbol) })
     }
 
-    /// The name of a symbol's version, whether the module defines or needs it.
-    fn version(&self, symbol: usize) -> Option<&'static [u8]> {
-        let index = self.version_index(symbol) & !VERSION_HIDDEN;
-        if index < 2 {
-            return None;
-        }
+    fn defined_version(&self, index: u16) -> Option<&'static [u8]> {
         // SAFETY: each entry gives the distance to the next, or 0.
         unsafe {
             let mut definitions = chain(self.table::<VersionDefinition>(DT_VERDEF), |it| it.next);
-            if let Some(found) = definitions.find(|&it| (*it).index == index) {
-                return self.string(*found.byte_add((*found).name as usize).cast::<u32>() as usize);
-            }
+            let found = definitions.find(|&it| (*it).index == index)?;
+            self.string(*found.byte_add((*found).name as usize).cast::<u32>() as usize)
+        }
+    }
+
+    /// The name of a symbol's version, whether the module defines or needs it.
+    fn version(&self, symbol: usize) -> Option<&'static [u8]> {
+        let index = self.version_index(symbol) & !VERSION_HIDDEN;
+        if index < OLDEST_VERSION {
+            return None;
+        }
+        if let Some(defined) = self.defined_version(index) {
+            return Some(defined);
+        }
+        // SAFETY: each entry gives the distance to the next, or 0.
+        unsafe {
             let found = chain(self.table::<VersionNeed>(DT_VERNEED), |it| it.next)
                 .flat_map(|need| {
                     chain(Some(need.byte_add((*need).first as usize).cast::<NeededVersion>()), |it| it.next)
@@ -234,6 +244,13 @@ impl Module {
             let value = self.bias.wrapping_add(symbol.st_value as usize);
             fits.then_some(Definition { value, indirect: kind == STT_GNU_IFUNC, version: defined })
         })
+    }
+
+    /// The definition that the loader binds `import` to. A module that was linked before the library
+    /// had versions gets the oldest, where `dlsym` would give the default.
+    pub fn definition_for(&self, name: &[u8], import: Import) -> Option<Definition> {
+        let oldest = || self.definition(name, Some(self.defined_version(OLDEST_VERSION)?));
+        import.version.is_none().then(oldest).flatten().or_else(|| self.definition(name, import.version))
     }
 
     /// Offers `check` the index of each symbol that may be called `name`.

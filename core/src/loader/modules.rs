@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Module;
-use crate::abi::{TABLE_SYMBOL, Table};
+use crate::abi::{MARKER_SYMBOL, TABLE_SYMBOL, Table};
 
 /// How many modules there were at start-up. These are in every module's scope.
 static INITIAL: AtomicUsize = AtomicUsize::new(usize::MAX);
@@ -118,6 +118,32 @@ pub(super) fn unload_count() -> u64 {
 /// The module at `address`. It stays valid while code at that address is running.
 pub(crate) fn containing(address: usize) -> Option<Module> {
     find(|module| module.contains(address).then_some(*module))
+}
+
+/// Whether the module was built with waylay, and shares this core.
+pub(crate) fn is_wrapper(module: &Module) -> bool {
+    own_table(module).is_some()
+}
+
+/// A module that was built with a release of waylay whose table is not ours.
+pub(crate) fn incompatible() -> Option<Module> {
+    find(|module| module.definition(MARKER_SYMBOL, None).filter(|_| !is_wrapper(module)).map(|_| *module))
+}
+
+/// Keeps this library from being unloaded, because exit handlers and the core point into it. One
+/// that comes before the C library was preloaded, and stays by itself.
+pub(crate) fn stay_loaded() {
+    let mut after_libc = false;
+    let ours = find(|module| {
+        after_libc |= module.file_name().starts_with(b"libc.so");
+        module.contains(&raw const INITIAL as usize).then_some(*module)
+    });
+    if let Some(ours) = ours.filter(|_| after_libc) {
+        // SAFETY: the library is loaded already, so this only marks it.
+        unsafe {
+            libc::dlopen(ours.path().as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE)
+        };
+    }
 }
 
 /// The module's own copy of the core's table, if it was built with waylay.

@@ -6,7 +6,6 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use super::{EPOCH, Module, modules, resolve};
-use crate::abi::Bytes;
 
 type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
 
@@ -63,15 +62,14 @@ fn forwards_to(
     name: &[u8],
     importer: Option<(&Module, super::elf::Import)>,
 ) -> Option<usize> {
-    resolve::next(wrapper, name, importer).map(|(_, definition)| definition.address())
+    resolve::next(wrapper, name, None, importer).map(|(_, definition)| definition.address())
 }
 
 /// The first wrapper with that symbol.
 fn wrapper(name: &[u8]) -> Option<usize> {
     modules::find(|module| {
-        let definition = module.definition(name, None)?;
-        // SAFETY: the name outlives the call.
-        unsafe { (modules::own_table(module)?.declares)(Bytes::new(name)) }.then(|| definition.address())
+        let (definition, table) = (module.definition(name, None)?, modules::own_table(module)?);
+        Some(definition.address()).filter(|&address| (table.is_stub)(address))
     })
 }
 

@@ -22,7 +22,7 @@ pub(crate) struct Resolved {
 pub(crate) fn for_caller(entry: Entry, caller: Option<&Module>) -> Option<Resolved> {
     let symbol = entry.symbol().as_bytes();
     let importer = caller.and_then(|module| Some((module, module.import(symbol)?)));
-    let (module, definition) = next(std::ptr::from_ref(entry.declaration) as usize, symbol, importer)?;
+    let (module, definition) = next(std::ptr::from_ref(entry.declaration) as usize, symbol, None, importer)?;
     let declared = entry.declaration.version().filter(|_| entry.variant() == Variant::Symbol);
     Some(Resolved {
         address: definition.address(),
@@ -43,29 +43,32 @@ pub(crate) fn for_passing_through(entry: Entry) -> usize {
     if let Some((real, _)) = cache.filter(|(_, found_in)| found_in.load(Acquire) == epoch) {
         return real.load(Acquire);
     }
-    let Some(resolved) = for_caller(entry, None) else { return 0 };
+    let version = declaration.version().filter(|_| entry.variant() == Variant::Symbol).map(str::as_bytes);
+    let found = next(std::ptr::from_ref(declaration) as usize, entry.symbol().as_bytes(), version, None);
+    let Some(address) = found.map(|(_, definition)| definition.address()) else { return 0 };
     if let Some((real, found_in)) = cache {
-        real.store(resolved.address, Release);
+        real.store(address, Release);
         found_in.store(epoch, Release);
     }
-    resolved.address
+    address
 }
 
 /// The definition of `symbol` that this library's own hides.
 pub(crate) fn next_after_us(symbol: &[u8]) -> Option<usize> {
-    next(&raw const EPOCH as usize, symbol, None).map(|(_, definition)| definition.address())
+    next(&raw const EPOCH as usize, symbol, None, None).map(|(_, definition)| definition.address())
 }
 
 /// The first definition that is no wrapper, in the modules after the one at `ours`.
 ///
 /// Libraries that were opened later may be private to whoever opened them, and several may define
 /// the symbol. The importing module itself, or one that it depends on, then comes first.
+/// `version` counts only where there is no importer to say which is meant.
 pub(super) fn next(
     ours: usize,
     symbol: &[u8],
+    version: Option<&[u8]>,
     importer: Option<(&Module, Import)>,
 ) -> Option<(Module, Definition)> {
-    let version = importer.and_then(|(_, import)| import.version);
     let mut position = 0;
     let mut after_ours = false;
     let mut first = None;
@@ -75,8 +78,11 @@ pub(super) fn next(
             after_ours = module.contains(ours);
             return None;
         }
-        let definition =
-            module.definition(symbol, version).filter(|_| modules::own_table(module).is_none())?;
+        let definition = match importer {
+            Some((_, import)) => module.definition_for(symbol, import),
+            None => module.definition(symbol, version),
+        };
+        let definition = definition.filter(|_| !modules::is_wrapper(module))?;
         first.get_or_insert((*module, definition));
         let in_scope = modules::is_initial(position - 1)
             || importer.is_none_or(|(importer, _)| importer.is(module) || importer.needs(module));
@@ -85,11 +91,25 @@ pub(super) fn next(
     preferred.or(first)
 }
 
+/// Whether `chosen` may be private to whoever opened it, and a later library defines `symbol` too.
+pub(crate) fn has_rival(chosen: &Module, symbol: &[u8]) -> bool {
+    let (mut position, mut after_chosen) = (0, false);
+    let rival = modules::find(|module| {
+        if after_chosen && module.definition(symbol, None).is_some() && !modules::is_wrapper(module) {
+            return Some(());
+        }
+        after_chosen |= module.is(chosen) && !modules::is_initial(position);
+        position += 1;
+        None
+    });
+    rival.is_some()
+}
+
 /// Any definition of `symbol` that is no wrapper; first one whose file name starts with `library`.
 pub(crate) fn any_definition(library: &[u8], symbol: &[u8]) -> Option<usize> {
     let mut first = None;
     let preferred = modules::find(|module| {
-        let definition = module.definition(symbol, None).filter(|_| modules::own_table(module).is_none())?;
+        let definition = module.definition(symbol, None).filter(|_| !modules::is_wrapper(module))?;
         first.get_or_insert(definition);
         module.file_name().starts_with(library).then_some(definition)
     });

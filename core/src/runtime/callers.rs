@@ -1,13 +1,17 @@
-//! The callers of a call site, for programs that hide a library behind helpers of their own.
+//! Who made a call, where its return address does not say enough: after a tail call, and in programs
+//! that hide a library behind helpers of their own.
 
 use std::ffi::{c_int, c_void};
 
 use waylay_format::settings::MAX_DEPTH;
 
-use super::routes::Known;
+use super::routes::{Known, Origin};
 use super::section::{self, Section};
+use super::stack::Frame;
 use super::thread::{self, Thread};
-use crate::loader;
+use crate::abi::flag;
+use crate::declaration::Entry;
+use crate::loader::{self, Module, Resolved};
 
 unsafe extern "C" {
     fn _Unwind_Backtrace(
@@ -15,6 +19,7 @@ unsafe extern "C" {
         data: *mut c_void,
     ) -> c_int;
     fn _Unwind_GetIP(context: *mut c_void) -> usize;
+    fn _Unwind_GetCFA(context: *mut c_void) -> usize;
 }
 
 const CONTINUE: c_int = 0;
@@ -38,7 +43,46 @@ unsafe extern "C" fn step(context: *mut c_void, walk: *mut c_void) -> c_int {
     if walk.found < walk.wanted { CONTINUE } else { STOP }
 }
 
+impl Frame {
+    /// Whether the unwinder shows that the call is over, though its return address is still in place.
+    pub fn is_stale(&self) -> bool {
+        struct Search(usize, Option<usize>);
+
+        unsafe extern "C" fn step(context: *mut c_void, search: *mut c_void) -> c_int {
+            // SAFETY: the unwinder passes its context, and our pointer back.
+            unsafe {
+                let Search(stack, found) = &mut *search.cast();
+                *found = (_Unwind_GetCFA(context) > *stack).then(|| _Unwind_GetIP(context));
+                if found.is_some() { STOP } else { CONTINUE }
+            }
+        }
+
+        let mut search = Search(self.stack as usize, None);
+        if (&raw const search).addr() < search.0 {
+            // SAFETY: the callback and its data match.
+            unsafe { _Unwind_Backtrace(step, (&raw mut search).cast()) };
+        }
+        search.1.is_some_and(|found| found != self.return_address)
+    }
+}
+
 impl Thread {
+    /// The real function of the innermost call, if `caller` is only where that would have returned to.
+    pub fn tail_caller(&mut self, caller: Option<&Module>) -> Option<Resolved> {
+        caller.filter(|caller| loader::is_wrapper(caller))?;
+        let is_running = |frame: &Frame| frame.flags & (flag::SPAN | flag::BINDING) == 0 && frame.start != 0;
+        let frames = self.stack.frames().rsplit(|frame| !is_running(frame)).next()?;
+        // That call may have been a tail call too.
+        let module_of = |frame: &Frame| loader::containing(frame.return_address);
+        let is_plain = |frame: &Frame| !module_of(frame).is_some_and(|module| loader::is_wrapper(&module));
+        let (first, rest) = frames[frames.iter().rposition(is_plain).unwrap_or(0)..].split_first()?;
+        let real = |frame: &Frame, caller: Option<Module>| {
+            // SAFETY: the frame is a call's, so it has a counter whose key is a declaration.
+            loader::for_caller(unsafe { Entry::from_key(Origin::of(frame.counter).key) }, caller.as_ref())
+        };
+        rest.iter().try_fold(real(first, module_of(first))?, |outer, frame| real(frame, Some(outer.module)))
+    }
+
     /// The site at `return_address`, together with as many of its callers as were asked for.
     pub fn site_with_callers(&mut self, return_address: usize) -> Option<u32> {
         let wanted = self.process.settings.depth as usize + 1;

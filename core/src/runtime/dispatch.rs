@@ -266,7 +266,7 @@ impl Thread {
     }
 
     /// Ends the innermost call, which will never return. Nobody knows when it was left.
-    fn abandon(&mut self) {
+    pub fn abandon(&mut self) {
         self.end_innermost(None);
     }
 

@@ -1,13 +1,14 @@
 //! The start and the end of a process image.
 
-use std::ffi::{c_int, c_void};
-use std::fs::OpenOptions;
+use std::ffi::{OsStr, c_int, c_void};
+use std::fs::{self, OpenOptions};
 use std::mem::offset_of;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::sync::Once;
 
-use waylay_format::directory::PROCESS_EXTENSION;
+use waylay_format::directory::{PROCESS_EXTENSION, SPOOLED_EXTENSION};
 use waylay_format::layout::{Header, state};
 
 use super::process::{self, Process};
@@ -26,6 +27,7 @@ unsafe extern "C" {
 static CONSTRUCTOR: extern "C" fn() = {
     extern "C" fn construct() {
         (arch::core().initialise)();
+        crate::unobserved(loader::stay_loaded);
     }
     construct
 };
@@ -61,30 +63,44 @@ extern "C" fn forget_parent() {
 fn mark_replaced_images(settings: &Settings) {
     let mut path = PathBuffer::new();
     for sequence in 0.. {
-        store::file_name(
-            path.truncate(0).push(settings.output.as_os_str().as_bytes()),
-            settings,
-            sequence,
-            PROCESS_EXTENSION,
-        );
-        let Ok(file) = OpenOptions::new().read(true).write(true).open(path.as_path()) else { return };
-        let mut birth = [0; 8];
-        if file.read_exact_at(&mut birth, offset_of!(Header, birth) as u64).is_ok()
-            && u64::from_le_bytes(birth) == store::birth()
-        {
-            let _ = file.write_all_at(&state::REPLACED.to_le_bytes(), offset_of!(Header, state) as u64);
+        let folder = path.truncate(0).push(settings.output.as_os_str().as_bytes());
+        store::file_name(folder, settings, sequence, PROCESS_EXTENSION);
+        let home = path.as_path();
+        if home.exists() {
+            mark_if_replaced(home, settings);
+            continue;
+        }
+        let Ok(spooled) = fs::read(home.with_extension(SPOOLED_EXTENSION)) else { return };
+        let spooled = Path::new(OsStr::from_bytes(&spooled));
+        if mark_if_replaced(spooled, settings).is_some() {
+            store::move_home(spooled, home);
         }
     }
+}
+
+/// The file may be that of an earlier process with our id, or our own if a constructor made a call.
+fn mark_if_replaced(path: &Path, settings: &Settings) -> Option<()> {
+    let file = OpenOptions::new().read(true).write(true).open(path).ok()?;
+    let word = |offset: usize| {
+        let mut bytes = [0; 8];
+        file.read_exact_at(&mut bytes, offset as u64).ok().map(|()| u64::from_le_bytes(bytes))
+    };
+    let is_replaced = word(offset_of!(Header, birth))? == store::birth()
+        && word(offset_of!(Header, first.ticks))? != settings.started.ticks;
+    is_replaced
+        .then(|| file.write_all_at(&state::REPLACED.to_le_bytes(), offset_of!(Header, state) as u64))?
+        .ok()
 }
 
 extern "C" fn finish(_: *mut c_void) {
     let Some(process) = Process::existing() else { return };
     hooks::finish_tools(process);
     let section = Section::begin();
+    thread::count_abandoned(process, &section);
     let counters = {
         let mut state = process.lock(&section);
         state.store.read_clocks(process.settings);
-        state.store.close();
+        state.store.close(process.settings);
         state.counters
     };
     if process.settings.summary && super::rank() <= 0 {

@@ -106,3 +106,42 @@ impl<V> Drop for Map<V> {
         unsafe { memory::unmap(self.slots.cast(), (self.mask + 1) * size_of::<Slot<V>>()) };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::Map;
+
+    /// Few enough values that keys repeat, and differ in one word only.
+    fn word() -> impl Strategy<Value = usize> {
+        (1..8_usize, prop::sample::select(&[0, 13, 27, 60][..])).prop_map(|(number, shift)| number << shift)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn it_agrees_with_the_standard_map_through_growth_and_clearing(
+            keys in prop::collection::vec([word(), word(), word()], 0..1500),
+            cleared_at in 0..1500_usize,
+        ) {
+            let (mut ours, mut standard) = (Map::new().unwrap(), HashMap::new());
+            for (step, &key) in keys.iter().enumerate() {
+                if step == cleared_at {
+                    ours.clear();
+                    standard.clear();
+                }
+                prop_assert_eq!(ours.get(key), standard.get(&key));
+                prop_assert_eq!(ours.insert(key, step), Some(step));
+                standard.insert(key, step);
+            }
+            prop_assert!(keys.iter().all(|key| ours.get(*key) == standard.get(key)));
+        }
+    }
+}

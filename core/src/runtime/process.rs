@@ -17,7 +17,7 @@ use super::section::{self, Buffer, Plain, Section};
 use super::settings::Settings;
 use super::store::Store;
 use super::thread::Thread;
-use crate::loader::Module;
+use crate::loader::{self, Module};
 
 /// The part of the process's state that `fork` zeroes.
 struct Anchor {
@@ -266,6 +266,14 @@ impl State {
         }
         for complaint in &settings.complaints {
             self.warn(complaint.as_bytes());
+        }
+        if let Some(other) = loader::incompatible() {
+            let text = Buffer::<512>::of(format_args!(
+                "{} was built with an incompatible release of waylay, so it records apart: a call may be \
+                 counted twice, and tools do not stack. Build all libraries with one release",
+                Plain(other.file_name())
+            ));
+            self.warn(text.as_bytes());
         }
     }
 

@@ -7,7 +7,7 @@ use waylay_format::layout::{Counter, UNCOUNTED, control};
 use super::hooks::{self, Chain};
 use super::map::Key;
 use super::process::{Context, Function, State};
-use super::section::{self, Section};
+use super::section::{self, Buffer, Plain, Section};
 use super::thread::Thread;
 use crate::abi::{SpanName, flag};
 use crate::declaration::{Declaration, Entry, Variant};
@@ -90,6 +90,11 @@ impl Thread {
         // SAFETY: the entry came from a stub.
         let entry = unsafe { Entry::from_key(entry) };
         let caller = loader::containing(return_address);
+        // The site of a tail call is the start of the function that made it.
+        let (caller, return_address) = match self.tail_caller(caller.as_ref()) {
+            Some(function) => (Some(function.module), function.address + 1),
+            None => (caller, return_address),
+        };
         // The library may be loaded later, so its absence is not remembered.
         let Some(resolved) = loader::for_caller(entry, caller.as_ref()) else {
             return Some(Route::through(0, flag::ABSENT));
@@ -100,6 +105,9 @@ impl Thread {
 
         let (declaration, variant) = (entry.declaration, entry.variant());
         let process = self.process;
+        if !resolved.imported && loader::has_rival(&resolved.module, entry.symbol().as_bytes()) {
+            warn_of_guess(&mut process.lock(&section), entry, &resolved.module);
+        }
         let mut state = process.lock(&section);
         let function = state.function(
             declaration.library().as_bytes(),
@@ -320,6 +328,18 @@ impl Thread {
         unsafe { (&raw mut (*counter).private).cast::<Origin>().write(origin) };
         Some(counter)
     }
+}
+
+#[cold]
+#[inline(never)]
+fn warn_of_guess(state: &mut State, entry: Entry, chosen: &Module) {
+    let text = Buffer::<512>::of(format_args!(
+        "several loaded libraries define {}, and a call through a pointer or a tail call does not show which \
+         it means, so it goes to {}; if that is wrong, do not wrap the function",
+        entry.symbol(),
+        Plain(chosen.path().to_bytes())
+    ));
+    state.warn(text.as_bytes());
 }
 
 enum Relation {

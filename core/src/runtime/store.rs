@@ -5,6 +5,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::atomic::Ordering::Release;
 use std::sync::atomic::fence;
@@ -19,7 +20,9 @@ use super::section::{self, Buffer, Cause, Plain};
 use super::settings::Settings;
 use crate::call::Cursor;
 
-pub(super) type PathBuffer = Buffer<{ libc::PATH_MAX as usize }>;
+const PATH_MAX: usize = libc::PATH_MAX as usize;
+
+pub(super) type PathBuffer = Buffer<PATH_MAX>;
 
 /// Disk space that a trace leaves reserved, so that counting goes on when the trace fills the disk.
 const KEPT_FOR_COUNTERS: u64 = 256 << 10;
@@ -111,9 +114,7 @@ impl Store {
                      Choose another folder with -o or WAYLAY_OUTPUT"
                 ));
                 self.header = memory::pages(size_of::<Header>())?.as_ptr().cast();
-                let reason = Buffer::<128>::of(format_args!("{cause}\n"));
-                self.name_file(settings, None, 0, directory::LOST_EXTENSION);
-                let _ = write_small(self.path.as_path(), reason.as_bytes());
+                self.note_loss(settings, Buffer::<128>::of(format_args!("{cause}\n")).as_bytes());
             }
         }
         let pid = std::process::id();
@@ -323,29 +324,61 @@ impl Store {
     }
 
     /// Marks the image as complete, and moves a spooled file into the run directory.
-    pub fn close(&mut self) {
+    pub fn close(&mut self, settings: &Settings) {
         // SAFETY: the header is mapped.
         unsafe { (&raw mut (*self.header).state).write_volatile(layout::state::EXITED) };
-        if self.home.as_bytes().is_empty() {
-            return;
-        }
-        let (spooled, home) = (self.path.as_path(), self.home.as_path());
-        // Until the copy is whole, readers go by the stand-in.
-        let partial = home.with_extension("partial");
-        let moved = fs::rename(spooled, home)
-            .or_else(|_| fs::copy(spooled, &partial).and_then(|_| fs::rename(&partial, home)))
-            .and_then(|()| fs::remove_file(home.with_extension(directory::SPOOLED_EXTENSION)));
-        match moved {
-            Ok(()) => drop(fs::remove_file(spooled)),
-            Err(error) => {
-                let _ = fs::remove_file(partial);
-                section::say(format_args!(
-                    "cannot move {spooled:?} to {home:?}: {}; copy it there yourself",
-                    cause(&error)
-                ));
+        if self.has_file && self.is_gone() {
+            self.has_file = false;
+            section::say(format_args!(
+                "{} was removed or replaced during the run, so this process's data is not there",
+                Plain(self.path.as_bytes())
+            ));
+            let directory = self.directory.as_path();
+            let claim = || directory::claim(&directory.join(directory::MARKER), &settings.run);
+            if directory.is_dir() && claim().is_ok_and(|claim| claim != Claim::Taken) {
+                self.note_loss(settings, b"its file was removed or replaced during the run\n");
             }
+        } else if !self.home.as_bytes().is_empty() {
+            move_home(self.path.as_path(), self.home.as_path());
+            self.path.truncate(0).push(self.home.as_bytes());
         }
-        self.path.truncate(0).push(self.home.as_bytes());
+    }
+
+    fn is_gone(&self) -> bool {
+        match fs::metadata(self.path.as_path()) {
+            Ok(file) => (file.dev(), file.ino()) != self.identity,
+            Err(error) => error.kind() == io::ErrorKind::NotFound,
+        }
+    }
+
+    /// Leaves a file that tells readers why this process is missing.
+    fn note_loss(&mut self, settings: &Settings, reason: &[u8]) {
+        self.name_file(settings, None, 0, directory::LOST_EXTENSION);
+        if write_small(self.path.as_path(), reason).is_err() {
+            let path = self.scratch.truncate(0).push(self.path.as_bytes()).truncate(PATH_MAX - 1).push(b"\0");
+            // SAFETY: the path ends with a zero byte. Making an empty file this way takes no descriptor.
+            unsafe { libc::mknod(path.as_bytes().as_ptr().cast(), libc::S_IFREG | 0o644, 0) };
+        }
+    }
+}
+
+/// Moves a spooled file into the run directory, in place of its stand-in.
+pub(super) fn move_home(spooled: &Path, home: &Path) {
+    // Until the copy is whole, readers go by the stand-in.
+    let partial = home.with_extension("partial");
+    let moved = fs::rename(spooled, home)
+        .or_else(|_| fs::copy(spooled, &partial).and_then(|_| fs::rename(&partial, home)))
+        .and_then(|()| fs::remove_file(home.with_extension(directory::SPOOLED_EXTENSION)));
+    match moved {
+        Ok(()) => drop(fs::remove_file(spooled)),
+        Err(error) => {
+            take_back_signal(&error);
+            let _ = fs::remove_file(partial);
+            section::say(format_args!(
+                "cannot move {spooled:?} to {home:?}: {}; copy it there yourself",
+                cause(&error)
+            ));
+        }
     }
 }
 

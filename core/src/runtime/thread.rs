@@ -13,6 +13,7 @@ use super::section::Section;
 use super::stack::CallStack;
 use super::store::Mapped;
 use super::tracer::Tracer;
+use crate::abi::flag;
 use crate::{arch, loader};
 
 /// The low bit of a thread's word; the rest points to its [`Thread`].
@@ -221,9 +222,7 @@ fn take_over_ended(state: &mut State) -> Option<*mut Thread> {
         unsafe {
             let thread = state.threads.as_ref()?.next;
             state.threads = thread;
-            let gone = libc::syscall(libc::SYS_tgkill, std::process::id(), (*thread).id, 0) != 0
-                && super::section::errno() == libc::ESRCH;
-            if gone && (*thread).stack.depth() == 0 {
+            if has_ended((*thread).id) && (*thread).stack.depth() == 0 {
                 (*thread).status = Status::Ready;
                 (*thread).id = thread_id();
                 (*thread).stack.change_owner((*thread).id as u64);
@@ -232,6 +231,37 @@ fn take_over_ended(state: &mut State) -> Option<*mut Thread> {
         }
     }
     None
+}
+
+fn has_ended(id: libc::pid_t) -> bool {
+    // SAFETY: signal 0 is not sent.
+    let failed = unsafe { libc::syscall(libc::SYS_tgkill, std::process::id(), id, 0) } != 0;
+    failed && super::section::errno() == libc::ESRCH
+}
+
+/// Counts the calls that `longjmp` left open, and that no later call of their thread came to notice.
+pub(super) fn count_abandoned(process: &Process, section: &Section) {
+    let here = 0;
+    if let Some(mut thread) = is_attached().then(Held::slowly).flatten() {
+        while !thread.stack.top().encloses(&raw const here) || thread.stack.top().is_stale() {
+            thread.abandon();
+        }
+    }
+    let first = process.lock(section).threads;
+    let mut next = first;
+    // SAFETY: the lock guards the ring and the ids. An ended thread with open calls is nobody's.
+    while let Some(thread) = unsafe { next.as_mut() } {
+        let state = process.lock(section);
+        let is_orphan = thread.stack.depth() > 0 && has_ended(thread.id);
+        next = if thread.next == first { std::ptr::null_mut() } else { thread.next };
+        if is_orphan {
+            thread.id = thread_id();
+        }
+        drop(state);
+        while is_orphan && thread.stack.frames().iter().any(|frame| frame.flags & flag::SPAN == 0) {
+            thread.abandon();
+        }
+    }
 }
 
 fn thread_id() -> libc::pid_t {
