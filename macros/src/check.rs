@@ -99,7 +99,7 @@ fn signature(function: &Function, errors: &mut Errors) {
     {
         errors.add(
             fallback,
-            "Rust cannot return a `long double` or `_Complex` as C does",
+            "a fallback cannot be a `long double` or `_Complex`, which Rust returns otherwise than C",
             "remove `fallback`",
         );
     }

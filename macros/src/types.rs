@@ -78,7 +78,7 @@ pub fn objection(ty: &Type) -> Option<(&'static str, &'static str)> {
         Type::FnPtr(function) if function.abi.is_none() => {
             Some(("a Rust function", "write `Option<unsafe extern \"C\" fn(…)>`"))
         }
-        ty if is_named(ty, &["char"]) => Some(("Rust's `char`", "C's is `c_char`")),
+        ty if is_named(ty, &["char"]) => Some(("a Rust `char`", "write `c_char`")),
         ty if is_named(ty, &["Box", "Rc", "Arc"]) && first_argument(ty).is_some() => {
             Some(("an owning pointer", "write `*mut T`"))
         }

@@ -18,14 +18,25 @@ pub fn workspace() -> &'static Path {
 /// Builds a cdylib package of the workspace, once for each test binary, and gives the library's path.
 #[track_caller]
 pub fn cdylib(package: &str) -> PathBuf {
-    static BUILT: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
-    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
-    built.entry(package.to_owned()).or_insert_with(|| build(package)).clone()
+    built(package, "dev")
 }
 
-fn build(package: &str) -> PathBuf {
+/// The same, with optimisation.
+#[track_caller]
+pub fn release_cdylib(package: &str) -> PathBuf {
+    built(package, "release")
+}
+
+fn built(package: &str, profile: &'static str) -> PathBuf {
+    static BUILT: Mutex<BTreeMap<(String, &str), PathBuf>> = Mutex::new(BTreeMap::new());
+    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    built.entry((package.to_owned(), profile)).or_insert_with(|| build(package, profile)).clone()
+}
+
+fn build(package: &str, profile: &str) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(workspace()).args(["build", "--message-format=json-render-diagnostics", "-p", package]);
+    cargo.args(["--profile", profile]);
     let outcome = cargo.start().finish_within(Duration::from_secs(1200)).success();
     // The package that was asked for is finished after all that it depends on.
     let mut messages =

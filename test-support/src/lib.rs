@@ -18,7 +18,7 @@ mod scratch;
 pub mod synthetic;
 mod waylay;
 
-pub use cargo::{cdylib, workspace};
+pub use cargo::{cdylib, release_cdylib, workspace};
 pub use execute::{Execute, Outcome, Running, wait_until};
 pub use mpi::{Mpi, prefix};
 pub use report::{Process, Report};

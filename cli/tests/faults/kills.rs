@@ -1,0 +1,57 @@
+//! `SIGKILL` at any moment.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+
+use test_support::Execute;
+use waylay_format::trace::Step;
+use waylay_format::{Error, Image};
+
+use crate::lab::{Build, Lab, OUT, Seeded, process_files};
+
+/// The calls of `tick` that the trace shows as returned.
+fn traced_ticks(image: &Image, file: &File) -> u64 {
+    let mut ticks = 0;
+    for location in &image.locations {
+        for step in location.trace(file) {
+            if let Step::Leave { counter, returned: true, .. } = step.unwrap() {
+                let function = location.counters[counter as usize].function;
+                ticks += u64::from(image.definitions.functions[&function].name == "tick");
+            }
+        }
+    }
+    ticks
+}
+
+#[test]
+fn after_200_kills_while_tracing_every_file_reads_and_no_finished_call_is_missing() {
+    let lab = Lab::new("faults/kills.c").with("WAYLAY_TRACE", "on");
+    let mut random = Seeded(1);
+    for build in Build::BOTH {
+        // Most are early, while the file and its first chunks are being made.
+        let delays = (0..100).map(|round| (1 + random.below([500, 1500, 4000][round % 3])).to_string());
+        let outcome = lab.observed("kills", build).args(delays).succeeds();
+        let pairs = outcome.stdout.lines().filter_map(|line| line.split_once(' '));
+        let finished: BTreeMap<u64, u64> =
+            pairs.map(|(pid, calls)| (pid.parse().unwrap(), calls.parse().unwrap())).collect();
+        assert!(finished.len() == 100 && finished.values().any(|&calls| calls > 0), "{outcome}");
+
+        let mut traced = BTreeMap::<u64, u64>::new();
+        for path in process_files(&lab.scratch.join(OUT)) {
+            let file = File::open(path).unwrap();
+            match Image::read(&file) {
+                Ok(image) => drop(traced.insert(image.header.pid.into(), traced_ticks(&image, &file))),
+                Err(error) => assert!(matches!(error, Error::Unstarted), "{error}"),
+            }
+        }
+        let report = lab.report();
+        for (pid, &finished) in &finished {
+            let process = report.processes().into_iter().find(|process| process["pid"] == *pid);
+            assert!(process.is_none_or(|process| process["complete"] == false));
+            // The kill may come after a call is counted and before the program has noted it.
+            for found in [process.map_or(0, |it| it.calls("tick")), traced.get(pid).copied().unwrap_or(0)] {
+                assert!((finished..=finished + 1).contains(&found), "{found} of {finished} calls in {pid}");
+            }
+        }
+    }
+}

@@ -1,0 +1,8 @@
+use waylay::intercept;
+
+#[intercept(lib = "lib\0z")]
+unsafe extern "C" {
+    fn f();
+}
+
+fn main() {}

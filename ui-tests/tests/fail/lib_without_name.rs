@@ -1,0 +1,8 @@
+use waylay::intercept;
+
+#[intercept("libz")]
+unsafe extern "C" {
+    fn f();
+}
+
+fn main() {}

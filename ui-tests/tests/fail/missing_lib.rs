@@ -1,0 +1,8 @@
+use waylay::intercept;
+
+#[intercept]
+unsafe extern "C" {
+    fn f();
+}
+
+fn main() {}

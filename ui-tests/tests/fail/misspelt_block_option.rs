@@ -1,0 +1,8 @@
+use waylay::intercept;
+
+#[intercept(lbi = "libz", internal = "libz*")]
+unsafe extern "C" {
+    fn f();
+}
+
+fn main() {}

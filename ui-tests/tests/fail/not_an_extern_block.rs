@@ -1,0 +1,10 @@
+use waylay::intercept;
+
+#[intercept(lib = "libz")]
+pub fn f() {}
+
+/// Documented.
+#[intercept(lib = "libz")]
+pub(crate) struct Stream;
+
+fn main() {}

@@ -1,0 +1,8 @@
+use waylay::intercept;
+
+#[intercept(lib = "libz")]
+unsafe extern "Rust" {
+    fn f();
+}
+
+fn main() {}

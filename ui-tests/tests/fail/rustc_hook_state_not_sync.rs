@@ -1,0 +1,16 @@
+#![allow(unused)]
+use waylay::intercept;
+use waylay::tool::{Hooks, Proceed, Skip};
+
+#[intercept(lib = "libz")]
+unsafe extern "C" {
+    fn crc32(crc: u64, buf: *const u8, len: u32) -> u64;
+    fn gzprintf(format: *const u8, ...) -> i32;
+}
+
+fn attach(hooks: &mut Hooks) {
+    let calls = std::cell::Cell::new(0);
+    hooks.before::<crc32>(move |_| calls.set(calls.get() + 1));
+}
+
+fn main() {}

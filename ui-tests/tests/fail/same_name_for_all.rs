@@ -1,0 +1,8 @@
+use waylay::intercept;
+
+#[intercept(lib = "libz", alias = "other")]
+unsafe extern "C" {
+    fn f();
+}
+
+fn main() {}
