@@ -6,8 +6,10 @@ mod collectives;
 mod files;
 mod messages;
 mod one_sided;
+mod threads;
 
 use rustc_hash::FxHashMap;
+pub(crate) use threads::openmp_role;
 use waylay_analysis::trace::Job;
 use waylay_format::events::Event;
 use waylay_otf2::EventWriter;
@@ -33,6 +35,7 @@ pub(crate) struct ProcessState {
     /// By request.
     pending: FxHashMap<u64, Pending>,
     one_sided: one_sided::State,
+    threads: threads::State,
 }
 
 /// An operation that a later call ends, with its id in the archive.
@@ -71,6 +74,7 @@ pub(crate) fn begin(records: &mut Records, event: &Event) {
     collectives::begin(records, event);
     one_sided::begin(records, event);
     files::begin(records, event);
+    threads::begin(records, event);
 }
 
 pub(crate) fn end(records: &mut Records, event: &Event) {
@@ -83,6 +87,7 @@ pub(crate) fn end(records: &mut Records, event: &Event) {
     collectives::end(records, event);
     one_sided::end(records, event);
     files::end(records, event);
+    threads::end(records, event);
 }
 
 pub(crate) fn describe(arguments: &mut Arguments, event: &Event) {
@@ -90,6 +95,7 @@ pub(crate) fn describe(arguments: &mut Arguments, event: &Event) {
     collectives::describe(arguments, event);
     one_sided::describe(arguments, event);
     files::describe(arguments, event);
+    threads::describe(arguments, event);
 }
 
 /// A request that began before the window or the trace has no record to end.

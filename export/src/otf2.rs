@@ -8,6 +8,7 @@
 
 mod definitions;
 mod places;
+mod teams;
 
 use std::fs;
 use std::path::Path;
@@ -62,6 +63,8 @@ fn write_archive(export: &Export, folder: &Path) -> anyhow::Result<()> {
     let mut roles = vec![None; job.functions.len()];
     let mut end = *export.window.start();
 
+    let mut teams = teams::Communicators::new(job.communicators.len() as u32 - 1);
+
     let traced = export.traced();
     for (nth, locations) in traced.iter().enumerate() {
         let writers = locations.clone().map(|location| archive.event_writer(location as u64));
@@ -71,6 +74,12 @@ fn write_archive(export: &Export, folder: &Path) -> anyhow::Result<()> {
             first: locations.start,
             writers: writers.collect::<Result<_, _>>()?,
             process: ProcessState::default(),
+            plan: teams::Plan::of(
+                export,
+                locations.clone(),
+                part(&share, nth, traced.len()).start,
+                &mut teams,
+            )?,
             roles: &mut roles,
             sources: &sources,
             end: &mut end,
@@ -85,7 +94,7 @@ fn write_archive(export: &Export, folder: &Path) -> anyhow::Result<()> {
     }
 
     let span = *export.window.start()..end;
-    definitions::write(archive.definition_writer()?, job, &places, &roles, &sources, span);
+    definitions::write(archive.definition_writer()?, job, &places, &teams, &roles, &sources, span);
     archive.describe(concat!("waylay ", env!("CARGO_PKG_VERSION")), &export.notes.join("\n"));
     Ok(archive.finish()?)
 }
@@ -110,6 +119,7 @@ struct Events<'a> {
     first: usize,
     writers: Vec<EventWriter<'a>>,
     process: ProcessState,
+    plan: teams::Plan,
     roles: &'a mut [Option<u8>],
     sources: &'a [Option<u32>],
     end: &'a mut u64,
@@ -119,6 +129,7 @@ impl Sink for Events<'_> {
     fn enter(&mut self, location: usize, time: u64, call_site: u32) {
         let (writer, call_site) =
             (&mut self.writers[location - self.first], self.job.call_sites[call_site as usize]);
+        self.plan.write_step(location, writer.at(time));
         if let Some(source) = self.sources[call_site.site as usize] {
             writer.with_source(attribute::SOURCE, source);
         }
@@ -144,6 +155,7 @@ impl Sink for Events<'_> {
             records.writer.with_number(attribute::UNFINISHED, 1);
         }
         records.writer.leave(function);
+        self.plan.write_step(location, records.writer);
         *self.end = call.end.max(*self.end);
     }
 

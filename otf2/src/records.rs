@@ -100,6 +100,16 @@ events! {
     rma_op_complete_blocking = OTF2_EvtWriter_RmaOpCompleteBlocking(window: u32, matching: u64);
     rma_op_complete_non_blocking = OTF2_EvtWriter_RmaOpCompleteNonBlocking(window: u32, matching: u64);
 
+    thread_fork = OTF2_EvtWriter_ThreadFork(paradigm: u8, requested: u32);
+    thread_join = OTF2_EvtWriter_ThreadJoin(paradigm: u8);
+    thread_team_begin = OTF2_EvtWriter_ThreadTeamBegin(team: u32);
+    thread_team_end = OTF2_EvtWriter_ThreadTeamEnd(team: u32);
+    thread_acquire_lock = OTF2_EvtWriter_ThreadAcquireLock(paradigm: u8, lock: u32, order: u32);
+    thread_release_lock = OTF2_EvtWriter_ThreadReleaseLock(paradigm: u8, lock: u32, order: u32);
+    thread_task_create = OTF2_EvtWriter_ThreadTaskCreate(team: u32, creator: u32, number: u32);
+    thread_task_switch = OTF2_EvtWriter_ThreadTaskSwitch(team: u32, creator: u32, number: u32);
+    thread_task_complete = OTF2_EvtWriter_ThreadTaskComplete(team: u32, creator: u32, number: u32);
+
     io_create_handle = OTF2_EvtWriter_IoCreateHandle(handle: u32, mode: u8, creation: u32, status: u32);
     io_destroy_handle = OTF2_EvtWriter_IoDestroyHandle(handle: u32);
     io_operation_begin = OTF2_EvtWriter_IoOperationBegin(handle: u32, mode: u8, flags: u32, bytes: u64, matching: u64);

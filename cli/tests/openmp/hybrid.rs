@@ -15,8 +15,10 @@ fn a_planted_imbalance_shows_at_its_line() {
         let source = std::path::absolute(path("hybrid.c")).unwrap();
         let mut mpicc = MPI.compiler(&scratch, "mpicc");
         mpicc.env("OMPI_CC", compiler).args(["-g", "-O2", "-fopenmp", "-o", "hybrid"]).arg(source).succeeds();
-        let outcome =
-            MPI.launch(passive(waylay(&scratch).run("out")).arg("--"), 2).arg("./hybrid").succeeds();
+        let outcome = MPI
+            .launch(passive(waylay(&scratch).run("out")).args(["--trace", "--"]), 2)
+            .arg("./hybrid")
+            .succeeds();
         let report = waylay(&scratch).report("out");
 
         let planted = region(report.rank(1), "hybrid.c", "planted");
@@ -29,6 +31,8 @@ fn a_planted_imbalance_shows_at_its_line() {
             assert_eq!((&site["calls"], &site["region"]), (&1.into(), &"omp thread".into()));
             assert!(site["inside"].is_null());
         }
+        let records = crate::exports::otf2(&scratch, &[]);
+        assert_eq!(crate::exports::count(&records, ["THREAD_FORK", "THREAD_TEAM_BEGIN"]), [4, 8]);
     }
 }
 

@@ -1,6 +1,7 @@
 //! OpenMP programs from GCC and Clang, under libgomp and libomp.
 
 mod constructs;
+mod exports;
 mod hybrid;
 mod neighbours;
 mod waits;

@@ -11,14 +11,17 @@ use waylay_otf2::constants::{
     UNDEFINED, group_type, io_paradigm_class, paradigm, region_role, system_tree_domain, value_type,
 };
 
-use super::attribute;
 use super::places::Places;
+use super::{attribute, teams};
+use crate::families::openmp_role;
 
 const NANOSECONDS: u64 = 1_000_000_000;
 const MACHINE: u32 = 0;
 const MPI_IO: u8 = 0;
 /// Of a paradigm whose units are processes.
 const PROCESS_CLASS: u8 = 0;
+/// Of one whose units are threads that fork and join.
+const FORK_JOIN_CLASS: u8 = 1;
 /// A definition must fit into a chunk, and a C++ name can have any length.
 const LONGEST_STRING: usize = 64 << 10;
 
@@ -37,6 +40,7 @@ pub(super) fn write(
     writer: DefinitionWriter,
     job: &Job,
     places: &Places,
+    teams: &teams::Communicators,
     roles: &[Option<u8>],
     sources: &[Option<u32>],
     span: Range<u64>,
@@ -52,7 +56,8 @@ pub(super) fn write(
     definitions.attributes();
     definitions.system_tree(places);
     definitions.regions(roles, sources);
-    definitions.communicators(places);
+    let groups = definitions.communicators(places);
+    definitions.teams(groups, teams);
     definitions.files();
 }
 
@@ -127,6 +132,7 @@ impl Definitions<'_> {
                 None => first_lines[id]
                     .map_or(("", 0, region_role::CODE), |(file, line)| (file, line, region_role::CODE)),
             };
+            let role = openmp_role(function).unwrap_or(role);
             let (name, none, file) = (self.string(&function.name), self.string(""), self.string(file));
             self.writer.region(id as u32, name, name, none, role, paradigm_of(function), 0, file, line, 0);
         }
@@ -137,10 +143,11 @@ impl Definitions<'_> {
         }
     }
 
-    fn communicators(&mut self, places: &Places) {
+    /// Returns the number of groups that it has defined.
+    fn communicators(&mut self, places: &Places) -> u32 {
         let (job, writer, none) = (self.job, self.writer, self.string(""));
         if places.ranks.is_empty() && job.communicators.len() == 1 {
-            return;
+            return 0;
         }
         writer.paradigm(paradigm::MPI, self.string("MPI"), PROCESS_CLASS);
         // The list of all ranks takes the place of the job's empty group, as it must come first.
@@ -164,6 +171,22 @@ impl Definitions<'_> {
         }
         for (id, window) in (0..).zip(&job.windows[1..]) {
             writer.rma_win(id, self.string(&format!("window {}", id + 1)), earlier(window.communicator), 0);
+        }
+        groups
+    }
+
+    fn teams(&mut self, first_group: u32, teams: &teams::Communicators) {
+        let (job, writer, none) = (self.job, self.writer, self.string(""));
+        if !job.functions.iter().any(|function| openmp_role(function).is_some()) {
+            return;
+        }
+        writer.paradigm(paradigm::OPENMP, self.string("OpenMP"), FORK_JOIN_CLASS);
+        let everyone: Vec<_> = (0..job.locations.len() as u64).collect();
+        writer.group(first_group, none, group_type::COMM_LOCATIONS, paradigm::OPENMP, &everyone);
+        for (nth, members) in (0..).zip(teams.members()) {
+            let (group, name) = (first_group + 1 + nth, self.string(&format!("thread team {nth}")));
+            writer.group(group, none, group_type::COMM_GROUP, paradigm::OPENMP, members);
+            writer.comm(teams.first_id + nth, name, group, UNDEFINED, 0);
         }
     }
 
@@ -199,6 +222,7 @@ impl Definitions<'_> {
 
 fn paradigm_of(function: &Function) -> u8 {
     match function.library.as_deref() {
+        _ if openmp_role(function).is_some() => paradigm::OPENMP,
         None => paradigm::USER,
         Some("libmpi") => paradigm::MPI,
         Some(_) => paradigm::NONE,
