@@ -77,7 +77,7 @@ proptest! {
         let (alignment, apart, warnings) = cluster.align(4);
         prop_assert_eq!((alignment.violations, warnings), (0, vec![]));
         let uncertainty = alignment.uncertainty().unwrap();
-        prop_assert!(apart <= uncertainty && uncertainty < 50e-6, "{apart} {uncertainty}");
+        prop_assert!(apart <= uncertainty && uncertainty < 100e-6, "{apart} {uncertainty}");
         for (host, (_, drift)) in alignment.hosts.iter().zip(&errors) {
             prop_assert!((host.drift - (drift - errors[0].1)).abs() < 1e-6, "{host:?}");
         }

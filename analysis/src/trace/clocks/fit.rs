@@ -28,6 +28,9 @@ pub(super) struct Solution {
     pub is_consistent: bool,
 }
 
+/// The rate to start from.
+type Guess = fn(&Corridor) -> f64;
+
 struct Link<'a> {
     other: usize,
     is_outgoing: bool,
@@ -41,7 +44,22 @@ pub(super) fn solve(bounds: &Bounds, lives: &[(f64, f64)]) -> Solution {
         links[from].push(Link { other: to, is_outgoing: true, points });
         links[to].push(Link { other: from, is_outgoing: false, points });
     }
-    let mut placed = place_in_turn(bounds, &links);
+    // Messages that go one way show a drift only if their latency is steady, so that is the second guess.
+    let guesses: [Guess; 2] = [|_| 0.0, Corridor::steady_rate];
+    let mut attempts = guesses.into_iter().map(|guess| {
+        let mut corrections = sweep(place_in_turn(bounds, &links, guess), &links, lives);
+        (delay_arrivals(bounds, &mut corrections), corrections)
+    });
+    let first = attempts.next().unwrap_or_default();
+    let (is_consistent, corrections) =
+        if first.0 { first } else { attempts.find(|it| it.0).unwrap_or(first) };
+    let placed: Vec<_> = corrections.iter().copied().map(Some).collect();
+    let uncertainty =
+        |host: usize| Corridor::of(&links[host], &placed).uncertainty(corrections[host], lives[host]);
+    Solution { uncertainties: (0..links.len()).map(uncertainty).collect(), corrections, is_consistent }
+}
+
+fn sweep(mut placed: Vec<Option<Correction>>, links: &[Vec<Link>], lives: &[(f64, f64)]) -> Vec<Correction> {
     for _ in 0..MOST_SWEEPS {
         let mut moved = 0.0_f64;
         for host in 0..links.len() {
@@ -54,22 +72,18 @@ pub(super) fn solve(bounds: &Bounds, lives: &[(f64, f64)]) -> Solution {
             break;
         }
     }
-    let mut corrections: Vec<Correction> = placed.iter().map(|it| it.unwrap_or_default()).collect();
-    let is_consistent = delay_arrivals(bounds, &mut corrections);
-    let placed: Vec<_> = corrections.iter().copied().map(Some).collect();
-    let uncertainty =
-        |host: usize| Corridor::of(&links[host], &placed).uncertainty(corrections[host], lives[host]);
-    Solution { uncertainties: (0..links.len()).map(uncertainty).collect(), corrections, is_consistent }
+    placed.into_iter().map(Option::unwrap_or_default).collect()
 }
 
 /// The next host is always the one that the placed ones bound best.
-fn place_in_turn(bounds: &Bounds, links: &[Vec<Link>]) -> Vec<Option<Correction>> {
+fn place_in_turn(bounds: &Bounds, links: &[Vec<Link>], guess: Guess) -> Vec<Option<Correction>> {
     let mut placed = vec![None; links.len()];
     for first in 0..links.len() {
         let mut candidates = BinaryHeap::from([(0, first)]);
         while let Some((_, host)) = candidates.pop() {
             if placed[host].is_none() {
-                placed[host] = Some(Corridor::of(&links[host], &placed).middle(Correction::default()));
+                let corridor = Corridor::of(&links[host], &placed);
+                placed[host] = Some(corridor.middle(Correction { offset: 0.0, rate: guess(&corridor) }));
                 let points = |from, to| bounds.get(&(from, to)).map_or(0, Vec::len);
                 let others =
                     links[host].iter().map(|link| link.other).filter(|&other| placed[other].is_none());
@@ -148,6 +162,18 @@ impl Corridor {
 
     fn is_closed(&self) -> bool {
         !self.floor.is_empty() && !self.ceiling.is_empty()
+    }
+
+    /// The rate at which the fastest messages of one direction take equally long throughout.
+    fn steady_rate(&self) -> f64 {
+        let side = if self.floor.is_empty() { &self.ceiling } else { &self.floor };
+        let times = || side.iter().map(|point| point.0);
+        let middle = times().fold(f64::MAX, f64::min).midpoint(times().fold(f64::MIN, f64::max));
+        let rate = last_where(-MOST_DRIFT, MOST_DRIFT, |rate| {
+            let (least, most) = self.offsets(rate);
+            if self.floor.is_empty() { most.1 < middle } else { least.1 > middle }
+        });
+        if rate.abs() < MOST_DRIFT { rate } else { 0.0 }
     }
 
     /// The offset nearest to `before` that keeps its distance from both sides.
