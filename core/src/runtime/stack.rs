@@ -198,7 +198,7 @@ impl CallStack {
                 children: 0,
             });
         }
-        self.publish_depth();
+        self.publish_depth(1);
     }
 
     /// Closes the innermost call, which took `ticks` and ended at `end`.
@@ -211,14 +211,14 @@ impl CallStack {
             (*self.top).children = (*self.top).children.wrapping_add(ticks);
             (*self.header).last_tick = end;
         }
-        self.publish_depth();
+        self.publish_depth(-1);
     }
 
     #[inline(always)]
-    fn publish_depth(&mut self) {
+    fn publish_depth(&mut self, change: i64) {
         fence(Release);
         // SAFETY: the header stays mapped.
-        unsafe { (&raw mut (*self.header).depth).write_volatile(self.depth() as u64) };
+        unsafe { (*self.header).depth = (*self.header).depth.wrapping_add_signed(change) };
     }
 
     pub fn last_tick(&self) -> u64 {

@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use waylay::{Call, Meaning};
 
@@ -126,7 +127,7 @@ impl Requests {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     unsafe fn succeeded(&self, call: &mut Call, abi: &'static Abi, which: Which) {
         // SAFETY: the library has set these results.
         unsafe {
@@ -136,7 +137,46 @@ impl Requests {
                 Which::Some { outcount, indices } if *outcount != 0 => ((*outcount).max(0) as usize, indices),
                 _ => return call.idle(),
             };
-            for position in 0..done {
+            let mut position = 0;
+            PENDING.without_lock(
+                #[inline(always)]
+                |table| {
+                    while position < done {
+                        let index =
+                            if indices.is_null() { position } else { *indices.add(position) as usize };
+                        let status = Filled::at(abi, self.statuses, position);
+                        if index >= self.count
+                            || !pending::settle_quickly(
+                                call,
+                                table,
+                                *self.keys.add(index),
+                                self.before,
+                                status,
+                            )
+                        {
+                            break;
+                        }
+                        position += 1;
+                    }
+                },
+            );
+            if position < done {
+                self.settle_rest(call, abi, position..done, indices);
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn settle_rest(
+        self,
+        call: &mut Call,
+        abi: &'static Abi,
+        positions: Range<usize>,
+        indices: *const c_int,
+    ) {
+        for position in positions {
+            // SAFETY: the library has set that many indices, and statuses.
+            unsafe {
                 let index = if indices.is_null() { position } else { *indices.add(position) as usize };
                 self.settle(call, abi, index, position, End::Done);
             }
@@ -144,7 +184,7 @@ impl Requests {
     }
 
     #[cold]
-    unsafe fn failed(&self, call: &mut Call, abi: &'static Abi, which: Which, result: c_int) {
+    unsafe fn failed(self, call: &mut Call, abi: &'static Abi, which: Which, result: c_int) {
         let in_statuses = library::error_class(result) == Some(abi.err_in_status);
         // SAFETY: with that error the library has set the results and each status's own error.
         // Otherwise only the handles are read, and the status of a truncated message.
@@ -201,12 +241,15 @@ pub(crate) unsafe fn of(
     // SAFETY: the caller's promise.
     let requests = unsafe { Requests::note(count, array, which, statuses, space) };
     // SAFETY: the call has returned, and the space outlives it.
-    after(move |call, abi, result| unsafe {
-        match result {
-            SUCCESS => requests.succeeded(call, abi, which),
-            _ => requests.failed(call, abi, which, result),
-        }
-    })
+    after(
+        #[inline(always)]
+        move |call, abi, result| unsafe {
+            match result {
+                SUCCESS => requests.succeeded(call, abi, which),
+                _ => requests.failed(call, abi, which, result),
+            }
+        },
+    )
 }
 
 /// `MPI_Wait`, the one completing call that is known to wait for one particular peer.

@@ -7,7 +7,7 @@ use waylay::events::{self, SendMode};
 use waylay::{Call, Meaning};
 
 use super::completion::ending;
-use super::pending::{End, Letter, Work, post};
+use super::pending::{End, Letter, Work, post, post_quickly};
 use super::{Data, Form, after, on_success};
 use crate::abi::{self, Abi, Family, SUCCESS};
 use crate::handles::{Comm, Request};
@@ -47,6 +47,31 @@ impl Address {
         Self { rank: status.source(), tag: status.tag(), ..self }
     }
 
+    /// Posts a message to or from a rank of the communicator that was last used, as most are.
+    #[inline(always)]
+    unsafe fn post_quickly(
+        self,
+        call: &mut Call,
+        abi: &Abi,
+        form: Form,
+        buffer: u64,
+        work: impl FnOnce(Letter) -> Work,
+    ) -> bool {
+        let (Form::Immediate(request), handle) = (form, self.comm.key(abi)) else { return false };
+        let Some(communicator) = communicators::recent_id(handle).filter(|_| !self.is_null(abi)) else {
+            return false;
+        };
+        let letter = Letter {
+            handle: handle as u64,
+            communicator,
+            peer: self.rank.max(events::ANY),
+            tag: self.tag.max(events::ANY),
+            buffer,
+        };
+        // SAFETY: the caller's promise that the call succeeded.
+        unsafe { post_quickly(call, abi, request, work(letter)) }.is_some()
+    }
+
     #[inline(always)]
     pub(super) fn letter(self, abi: &Abi, buffer: u64) -> Letter {
         Letter {
@@ -74,7 +99,18 @@ pub(crate) unsafe fn send(
             Form::Blocking if to.is_null(abi) => {}
             Form::Blocking => sent(call, abi, mode, data, to),
             // SAFETY: the call succeeded.
-            _ => unsafe { posted_send(call, abi, mode, data, to, form) },
+            _ => unsafe {
+                if !to.post_quickly(
+                    call,
+                    abi,
+                    form,
+                    data.buffer,
+                    #[inline(always)]
+                    |letter| Work::Send(letter, mode, data.bytes(abi)),
+                ) {
+                    posted_send(call, abi, mode, data, to, form);
+                }
+            },
         },
     )
 }
@@ -158,7 +194,14 @@ pub(crate) unsafe fn post_receive(
 ) -> impl Meaning<c_int> + use<> {
     from.announce(call);
     // SAFETY: the call succeeded.
-    on_success(move |call, abi| unsafe { posted_receive(call, abi, buffer, from, form) })
+    on_success(
+        #[inline(always)]
+        move |call, abi| unsafe {
+            if !from.post_quickly(call, abi, form, buffer.addr() as u64, Work::Receive) {
+                posted_receive(call, abi, buffer, from, form);
+            }
+        },
+    )
 }
 
 #[inline(never)]

@@ -143,24 +143,66 @@ pub(super) fn wanted(key: usize, address: usize, before: u64) -> Wanted {
 /// Remembers an operation under a key, and starts it unless it is persistent. Gives its request in the trace.
 #[inline(always)]
 pub(super) fn keep(call: &mut Call, key: usize, address: usize, persistent: bool, work: Work) -> u64 {
-    PENDING.with(
+    PENDING.with(|table| keep_in(table, is_concurrent(), call, key, address, persistent, work))
+}
+
+#[inline(always)]
+fn keep_in(
+    table: &mut Table<Pending>,
+    concurrent: bool,
+    call: &mut Call,
+    key: usize,
+    address: usize,
+    persistent: bool,
+    work: Work,
+) -> u64 {
+    let serial = next_serial();
+    let (slot, pending) = table.insert(key, address, serial);
+    // Small numbers keep the trace small. Under threads none is reused, because a call that
+    // began before another ended could get the number that the other gave up.
+    pending.id = 2 * if concurrent { serial } else { slot.number() } + 1;
+    pending.persistent = persistent;
+    pending.work = work;
+    if persistent {
+        pending.active = false;
+    } else {
+        pending.start(call);
+    }
+    pending.id
+}
+
+/// The usual case of [`post`]: a non-blocking call of a program that makes one call at a time.
+#[inline(always)]
+pub(super) unsafe fn post_quickly(
+    call: &mut Call,
+    abi: &Abi,
+    request: *const Request,
+    work: Work,
+) -> Option<u64> {
+    PENDING.without_lock(
         #[inline(always)]
         |table| {
-            let serial = next_serial();
-            let (slot, pending) = table.insert(key, address, serial);
-            // Small numbers keep the trace small. Under threads none is reused, because a call that
-            // began before another ended could get the number that the other gave up.
-            pending.id = 2 * if is_concurrent() { serial } else { slot.number() } + 1;
-            pending.persistent = persistent;
-            pending.work = work;
-            if persistent {
-                pending.active = false;
-            } else {
-                pending.start(call);
-            }
-            pending.id
+            // SAFETY: the library has just written the handle.
+            let key = unsafe { Request::load(abi, request, 0) }.0;
+            keep_in(table, false, call, key, request.addr(), false, work)
         },
     )
+}
+
+/// The usual case of [`settle`]: a send or receive that nothing unusual has happened to.
+#[inline(always)]
+pub(super) fn settle_quickly(
+    call: &mut Call,
+    table: &mut Table<Pending>,
+    key: usize,
+    before: u64,
+    status: Filled,
+) -> bool {
+    let Some(pending) = table.remove_sole(key, before, |it| !it.persistent && !it.cancelling) else {
+        return false;
+    };
+    pending.complete(call, status, End::Done);
+    true
 }
 
 /// Remembers the operation of a call that has written a request.
@@ -232,7 +274,11 @@ impl Pending {
                 self.completed(call, self.id, false);
             }
             Work::Receive(letter) if end == End::Done && !self.cancelling => {
-                self.arrived(call, letter, status.source(), status.tag(), status.bytes());
+                if call.is_tracing() {
+                    self.arrived(call, letter, status.source(), status.tag(), status.bytes());
+                } else {
+                    call.received(status.bytes());
+                }
             }
             _ => self.complete_other(call, status, end),
         }

@@ -56,6 +56,12 @@ pub(crate) fn id(abi: &Abi, comm: Comm) -> u32 {
     if key == comm.key(abi) { id } else { look_up(abi, comm) }
 }
 
+/// The same with no lock and no search, if it is the communicator that was last asked for.
+#[inline(always)]
+pub(crate) fn recent_id(key: usize) -> Option<u32> {
+    COMMUNICATORS.without_lock(|it| it.recent).filter(|recent| recent.0 == key).map(|recent| recent.1)
+}
+
 #[inline(never)]
 fn look_up(abi: &Abi, comm: Comm) -> u32 {
     let key = comm.key(abi);

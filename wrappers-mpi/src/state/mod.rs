@@ -39,6 +39,14 @@ impl<T> Shared<T> {
         Self { mutex: Mutex::new(()), value: UnsafeCell::new(value) }
     }
 
+    /// Like [`with`](Self::with), if that would take no lock. The hot paths try this first, so that
+    /// their code has no lock in it.
+    #[inline(always)]
+    pub fn without_lock<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        // SAFETY: the program has promised MPI to make one call at a time.
+        if is_concurrent() { None } else { Some(work(unsafe { &mut *self.value.get() })) }
+    }
+
     /// `work` must not use this state again, nor call anything that could run the program's code.
     #[inline(always)]
     pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {

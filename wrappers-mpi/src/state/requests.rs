@@ -62,12 +62,43 @@ impl<T: Default> Table<T> {
         if self.free == NIL {
             self.grow();
         }
-        let index = self.free;
-        let entry = &mut self.entries[index as usize];
+        let (index, bucket) = (self.free, self.bucket(key));
+        // SAFETY: the free list holds indices of entries, and a table with entries has buckets.
+        let (entry, oldest) = unsafe {
+            (self.entries.get_unchecked_mut(index as usize), self.buckets.get_unchecked_mut(bucket))
+        };
         self.free = entry.next;
         (entry.key, entry.address, entry.serial) = (key, address, serial);
+        let value = &raw mut entry.value;
+        if *oldest == NIL {
+            (*oldest, entry.previous, entry.next) = (index, index, index);
+            // SAFETY: it points into the table, which stays borrowed.
+            return (Slot(index), unsafe { &mut *value });
+        }
         self.link(index, key);
         (Slot(index), &mut self.entries[index as usize].value)
+    }
+
+    /// The usual case of [`find`](Self::find) and [`remove`](Self::remove) in one step: removes the
+    /// entry for `key` if no other shares its bucket and `accept` agrees.
+    #[inline(always)]
+    pub fn remove_sole(
+        &mut self,
+        key: usize,
+        before: u64,
+        accept: impl FnOnce(&T) -> bool,
+    ) -> Option<&mut T> {
+        let bucket = self.bucket(key);
+        let oldest = self.buckets.get_mut(bucket)?;
+        let index = *oldest;
+        // `NIL` is out of range.
+        let entry = self.entries.get_mut(index as usize)?;
+        if entry.next != index || entry.key != key || entry.serial >= before || !accept(&entry.value) {
+            return None;
+        }
+        *oldest = NIL;
+        entry.next = std::mem::replace(&mut self.free, index);
+        Some(&mut entry.value)
     }
 
     #[inline(always)]
@@ -122,7 +153,7 @@ impl<T: Default> Table<T> {
         (scatter(key) >> 32) as usize & self.buckets.len().wrapping_sub(1)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn link(&mut self, index: u32, key: usize) {
         let bucket = self.bucket(key);
         let oldest = self.buckets[bucket];
@@ -206,6 +237,11 @@ mod tests {
                 }
                 candidates.truncate(SEARCH_LIMIT as usize);
                 let expected = candidates.iter().find(|it| it.1 == address).or(candidates.first()).map(|it| it.2);
+                if action == 4 && let Some(&mut value) = table.remove_sole(key, before, |_| true) {
+                    prop_assert_eq!(Some(value), expected);
+                    list.retain(|it| it.2 != value);
+                    continue;
+                }
                 let found = table.find(Wanted { key, address, before, newest });
                 prop_assert_eq!(found.map(|slot| *table.get(slot)), expected);
                 if let Some(slot) = found {
