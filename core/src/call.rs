@@ -5,10 +5,11 @@ use std::mem::MaybeUninit;
 
 use waylay_format::events::MAX_LENGTH;
 use waylay_format::layout::{Counter, OpenCall, size_bucket};
-use waylay_format::wire::{Record, Sink};
+use waylay_format::wire::Record;
 
 use crate::abi::flag;
 use crate::arch;
+use crate::cursor::Cursor;
 use crate::declaration::Entry;
 
 const EVENT_BYTES: usize = 256;
@@ -148,7 +149,7 @@ impl Call {
 
     #[inline]
     fn encode<E: Record>(&mut self, event: &E) {
-        if self.events_length as usize > EVENT_BYTES - MAX_LENGTH {
+        if self.events_length as usize > EVENT_BYTES - MAX_LENGTH - Cursor::OVERRUN {
             // SAFETY: the call is open.
             unsafe { (arch::core().spill_events)(self) };
         }
@@ -232,44 +233,5 @@ impl Call {
     pub(crate) fn events(&self) -> &[u8] {
         // SAFETY: `encode` wrote that many bytes.
         unsafe { std::slice::from_raw_parts(self.events.as_ptr().cast(), self.events_length as usize) }
-    }
-}
-
-/// A sink that writes into memory with no check of its own.
-pub(crate) struct Cursor(*mut u8);
-
-impl Cursor {
-    /// # Safety
-    /// `start` must have room for all that will be written.
-    #[inline(always)]
-    pub unsafe fn new(start: *mut u8) -> Self {
-        Self(start)
-    }
-
-    #[inline(always)]
-    pub fn position(&self) -> *mut u8 {
-        self.0
-    }
-
-    #[inline(always)]
-    pub fn append(&mut self, bytes: &[u8]) {
-        if !bytes.is_empty() {
-            // SAFETY: the promise made to `new`.
-            unsafe {
-                self.0.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-                self.0 = self.0.add(bytes.len());
-            }
-        }
-    }
-}
-
-impl Sink for Cursor {
-    #[inline(always)]
-    fn byte(&mut self, byte: u8) {
-        // SAFETY: the promise made to `new`.
-        unsafe {
-            self.0.write(byte);
-            self.0 = self.0.add(1);
-        }
     }
 }

@@ -18,6 +18,7 @@
 mod abi;
 mod arch;
 mod call;
+mod cursor;
 mod declaration;
 pub mod events;
 mod expansion;

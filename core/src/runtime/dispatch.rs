@@ -135,6 +135,22 @@ pub(super) unsafe extern "C" fn leave(call: *mut Call) {
         thread.stack.pop(inside, end);
         return;
     }
+    if call.has(UNUSUAL_EXIT | flag::HOOKED) || !call.has(flag::TRACED) {
+        leave_with_more(call);
+    } else {
+        leave_traced(call);
+    }
+}
+
+#[inline(never)]
+extern "C" fn leave_traced(call: &mut Call) {
+    if let Some(mut thread) = Held::again(call.thread.cast())
+        && thread.is_innermost(call)
+    {
+        thread.trace_exit(call);
+        thread.close(call);
+        return;
+    }
     leave_with_more(call);
 }
 

@@ -18,7 +18,7 @@ use waylay_format::wire::{Length, Record};
 use super::memory;
 use super::section::{self, Buffer, Cause, Plain};
 use super::settings::Settings;
-use crate::call::Cursor;
+use crate::cursor::Cursor;
 
 const PATH_MAX: usize = libc::PATH_MAX as usize;
 
@@ -294,9 +294,9 @@ impl Store {
     }
 
     fn define_with(&mut self, length: usize, write: impl FnOnce(&mut Cursor)) {
-        let room = |chunk: Mapped| chunk.filed.then(|| chunk.room(length)).flatten();
+        let room = |chunk: Mapped| chunk.filed.then(|| chunk.room(length + Cursor::OVERRUN)).flatten();
         if self.growing && room(self.definitions).is_none() {
-            let bytes = (length + size_of::<Chunk>()).max(16 << 10);
+            let bytes = (length + Cursor::OVERRUN + size_of::<Chunk>()).max(16 << 10);
             let Some(chunk) = self.chunk(kind::DEFINITIONS, 0, bytes) else { return };
             let full = std::mem::replace(&mut self.definitions, chunk);
             if full.filed {

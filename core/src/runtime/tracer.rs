@@ -9,7 +9,7 @@ use super::store::{self, Mapped};
 use super::thread::Thread;
 use crate::Call;
 use crate::abi::flag;
-use crate::call::Cursor;
+use crate::cursor::Cursor;
 
 const FIRST_CHUNK: usize = 16 << 10;
 const LARGEST_CHUNK: usize = 1 << 20;
@@ -79,14 +79,18 @@ impl Thread {
         }
         let frame = self.stack.top();
         let (number, entered) = (frame.number, frame.flags & flag::ENTERED != 0);
-        self.write(events.len(), |encoder, cursor| {
-            if entered {
-                encoder.leave(cursor, end, events.len());
-            } else {
-                encoder.call(cursor, number, start, end, events.len());
-            }
-            cursor.append(events);
-        });
+        self.write(
+            events.len(),
+            #[inline(always)]
+            |encoder, cursor| {
+                if entered {
+                    encoder.leave(cursor, end, events.len());
+                } else {
+                    encoder.call(cursor, number, start, end, events.len());
+                }
+                cursor.append(events);
+            },
+        );
         (self.tracer.idle_calls, self.tracer.folded_count) = (0, 0);
     }
 
@@ -232,7 +236,10 @@ impl Tracer {
     fn append(&mut self, record: impl FnOnce(&mut Encoder, &mut Cursor)) {
         // SAFETY: the caller checked the room against the longest that its record can be.
         let mut cursor = unsafe { Cursor::new(self.position) };
-        record(&mut self.encoder, &mut cursor);
+        // Bytes may alias anything, so only a copy of the encoder can stay in a register.
+        let mut encoder = self.encoder;
+        record(&mut encoder, &mut cursor);
+        self.encoder = encoder;
         self.position = cursor.position();
         if let Some(chunk) = self.chunk {
             chunk.publish(self.position);

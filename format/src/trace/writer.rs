@@ -43,6 +43,7 @@ impl Encoder {
     }
 
     /// The end of the innermost entered call.
+    #[inline(always)]
     pub fn leave(&mut self, sink: &mut impl Sink, end: u64, events: usize) {
         head(sink, LEAVE, events as u64);
         self.advance(sink, end);

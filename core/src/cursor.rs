@@ -1,0 +1,104 @@
+//! Encodes straight into memory, as fast as a trace needs it.
+
+use waylay_format::wire::Sink;
+
+/// A sink that writes into memory with no check of its own.
+pub(crate) struct Cursor(*mut u8);
+
+impl Cursor {
+    /// Whole words are stored at a time, so this many bytes past the end may be overwritten.
+    pub const OVERRUN: usize = 8;
+
+    /// # Safety
+    /// `start` must have room for all that will be written, and for [`Self::OVERRUN`] bytes more.
+    #[inline(always)]
+    pub unsafe fn new(start: *mut u8) -> Self {
+        Self(start)
+    }
+
+    #[inline(always)]
+    pub fn position(&self) -> *mut u8 {
+        self.0
+    }
+
+    #[inline(always)]
+    pub fn append(&mut self, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            // SAFETY: the promise made to `new`.
+            unsafe {
+                self.0.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+                self.0 = self.0.add(bytes.len());
+            }
+        }
+    }
+
+    /// Appends the low `length` bytes of `word`.
+    #[inline(always)]
+    fn word(&mut self, word: u64, length: usize) {
+        // SAFETY: the promise made to `new`.
+        unsafe {
+            self.0.cast::<[u8; 8]>().write(word.to_le_bytes());
+            self.0 = self.0.add(length);
+        }
+    }
+}
+
+impl Sink for Cursor {
+    #[inline(always)]
+    fn byte(&mut self, byte: u8) {
+        // SAFETY: the promise made to `new`.
+        unsafe {
+            self.0.write(byte);
+            self.0 = self.0.add(1);
+        }
+    }
+
+    #[inline(always)]
+    fn number(&mut self, number: u64) {
+        if number < 1 << 7 {
+            self.byte(number as u8);
+        } else if number < 1 << 14 {
+            self.word(number & 0x7f | 0x80 | number >> 7 << 8, 2);
+        } else {
+            // A copy keeps the cursor itself in a register.
+            self.0 = long_number(Self(self.0), number);
+        }
+    }
+}
+
+/// Spreads seven bits into each byte with no loop, since most long numbers are addresses.
+#[inline(never)]
+fn long_number(mut cursor: Cursor, number: u64) -> *mut u8 {
+    const CONTINUED: u64 = 0x8080_8080_8080_8080;
+    let mut bits = number & 0x0fff_ffff | (number >> 28 & 0x0fff_ffff) << 32;
+    bits = bits & 0x0000_3fff_0000_3fff | (bits & 0x0fff_c000_0fff_c000) << 2;
+    bits = bits & 0x007f_007f_007f_007f | (bits & 0x3f80_3f80_3f80_3f80) << 1;
+    if number >> 56 == 0 {
+        let last = (bits | 1).ilog2() / 8;
+        cursor.word(bits | CONTINUED & ((1 << (8 * last)) - 1), last as usize + 1);
+    } else {
+        cursor.word(bits | CONTINUED, 8);
+        cursor.number(number >> 56);
+    }
+    cursor.0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_of_every_length_are_encoded_as_the_format_does() {
+        let patterns = [u64::MAX, 1 << 63, 0x9e37_79b9_7f4a_7c15];
+        for number in (0..64).flat_map(|shift| patterns.map(|pattern| pattern >> shift)).chain([0]) {
+            let mut expected = Vec::new();
+            expected.number(number);
+            let mut room = vec![0; expected.len() + Cursor::OVERRUN];
+            // SAFETY: there is room.
+            let mut cursor = unsafe { Cursor::new(room.as_mut_ptr()) };
+            cursor.number(number);
+            room.truncate(cursor.position() as usize - room.as_ptr() as usize);
+            assert_eq!(room, expected, "{number:#x}");
+        }
+    }
+}
