@@ -150,3 +150,22 @@ fn refusals_name_the_remedy() {
     export(&scratch, "otf2").fails().says("exists already");
     assert!(scratch.join("otf2/traces.otf2").exists());
 }
+
+#[test]
+fn a_terminal_shows_progress_and_a_full_disk_leaves_no_half_archive() {
+    let scratch = Scratch::new();
+    let program = Mpi::Mpich4.compile(&scratch, source("loops.c"), &[]);
+    Mpi::Mpich4.configure(&mut traced(&scratch, &[])).arg(program).args(["plain", "100000"]).succeeds();
+    let binary = waylay(&scratch).binary().to_owned();
+
+    let mut terminal = scratch.command("script");
+    terminal.env("TERM", "xterm").env("BINARY", &binary);
+    terminal.args(["-qec", r#""$BINARY" export out --format perfetto -o tracks"#, "/dev/null"]);
+    terminal.succeeds().prints("waylay: exporting");
+
+    let script = r#"mkdir small; mount -t tmpfs -o size=64k none small
+        ! "$0" export out --format otf2 -o small && ls small"#;
+    let mut full = scratch.command("unshare");
+    full.args(["--map-root-user", "--mount", "sh", "-ec", script]).arg(binary);
+    assert_eq!(full.succeeds().says("cannot write an OTF2 archive in small: No space").stdout, "");
+}

@@ -103,7 +103,7 @@ fn threads_and_children_have_tracks_of_their_own_in_any_window() {
     traced(&scratch, &[]).arg(program).succeeds();
     let tracks = perfetto(&scratch, &[]);
     assert_eq!(tracks["calls"], json!({"all": 1, "work": 7, "step": 35_000}));
-    assert_eq!(tracks["tracks"].as_array().unwrap().len(), 5, "{}", tracks["tracks"]);
+    assert_eq!(tracks["tracks"].as_array().unwrap().len(), 8, "{}", tracks["tracks"]);
 
     let start = tracks["span"][0].as_u64().unwrap();
     let [from, to] = [1, 2].map(|nanoseconds| format!("{}ns", start + nanoseconds));
