@@ -57,6 +57,8 @@ pub(crate) struct Table {
     pub warn: unsafe extern "C" fn(Bytes),
     pub site: unsafe extern "C" fn(*const Call) -> u64,
     pub update_metric: unsafe extern "C" fn(&'static MetricName, &MetricKey, i64),
+    /// Where a thread's [`RecentValues`] are, from the `thread` of its calls.
+    pub recent_values: usize,
 
     pub add_tool: unsafe extern "C" fn(&ToolEntry),
 
@@ -125,6 +127,28 @@ pub struct MetricKey {
     pub(crate) text: Bytes,
     /// The number beside a site.
     pub(crate) second: u32,
+}
+
+/// The values of metrics that a thread updated lately, so that the next update needs no call.
+pub(crate) type RecentValues = [RecentValue; 256];
+
+/// One of [`RecentValues`]. All zero until it is used.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) struct RecentValue {
+    pub name: *const MetricName,
+    pub key: u64,
+    pub value: *mut i64,
+}
+
+impl RecentValue {
+    pub const UNUSED: Self = Self { name: std::ptr::null(), key: 0, value: std::ptr::null_mut() };
+
+    /// Its place in [`RecentValues`]. Neighbouring keys of one metric never share one.
+    #[inline(always)]
+    pub fn index(name: &MetricName, key: u64) -> usize {
+        usize::from((std::ptr::from_ref(name).addr() / 8 * 9).wrapping_add(key as usize) as u8)
+    }
 }
 
 /// One use of a tool. All that it points to lives for ever.

@@ -3,9 +3,10 @@
 use std::marker::PhantomData;
 
 use waylay_format::definitions::{Combine, KeyKind};
+use waylay_format::layout::UNCOUNTED;
 
-use crate::abi::{Bytes, MetricKey, MetricName};
-use crate::{Site, arch};
+use crate::abi::{Bytes, MetricKey, MetricName, RecentValue};
+use crate::{Call, Site, arch};
 
 /// A counter of your own, with a value for each key. Like the calls' counters it is on file at once,
 /// and updating it takes no lock.
@@ -61,6 +62,32 @@ impl<K: Key + ?Sized> Metric<K> {
     pub fn record(&'static self, key: &K, value: i64) {
         // SAFETY: the key's text outlives the call.
         unsafe { (arch::core().update_metric)(&self.name, &key.to_abi(), value) };
+    }
+}
+
+impl Call {
+    /// [`Metric::record`] on behalf of this call: nothing is recorded during a [`pause`](crate::pause),
+    /// and adding to a key that the thread used lately takes only a few instructions.
+    #[inline(always)]
+    pub fn record<K: Key + ?Sized>(&mut self, metric: &'static Metric<K>, key: &K, value: i64) {
+        let is_one_number = !matches!(K::KIND, KeyKind::Text | KeyKind::SiteAndNumber);
+        // SAFETY: a call that user code sees has an open call, which stays mapped, and a thread,
+        // whose values are never unmapped.
+        unsafe {
+            if (*self.open).counter == UNCOUNTED {
+                return;
+            }
+            if is_one_number && metric.name.combine == Combine::Sum as u32 {
+                let number = key.to_abi().number;
+                let all = self.thread.byte_add(arch::core().recent_values).cast::<RecentValue>();
+                let recent = all.add(RecentValue::index(&metric.name, number)).read();
+                if std::ptr::eq(recent.name, &metric.name) && recent.key == number {
+                    *recent.value = (*recent.value).wrapping_add(value);
+                    return;
+                }
+            }
+        }
+        metric.record(key, value);
     }
 }
 

@@ -7,7 +7,7 @@ use waylay_format::wire::Record;
 use super::map::hash_bytes;
 use super::section::Section;
 use super::thread::{self, Held, Thread};
-use crate::abi::{MetricKey, MetricName};
+use crate::abi::{MetricKey, MetricName, RecentValue};
 
 pub(super) unsafe extern "C" fn update(name: &'static MetricName, key: &MetricKey, amount: i64) {
     let Some(mut thread) = Held::slowly() else { return };
@@ -26,6 +26,7 @@ pub(super) unsafe extern "C" fn update(name: &'static MetricName, key: &MetricKe
     let value = unsafe { &mut (*(value as *mut Value)).value };
     *value =
         if name.combine == Combine::Max as u32 { amount.max(*value) } else { value.wrapping_add(amount) };
+    thread.recent_values[RecentValue::index(name, key.number)] = RecentValue { name, key: key.number, value };
 }
 
 impl Thread {

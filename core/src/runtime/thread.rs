@@ -13,7 +13,7 @@ use super::section::Section;
 use super::stack::CallStack;
 use super::store::Mapped;
 use super::tracer::Tracer;
-use crate::abi::flag;
+use crate::abi::{RecentValue, RecentValues, flag};
 use crate::{arch, loader};
 
 /// The low bit of a thread's word; the rest points to its [`Thread`].
@@ -56,6 +56,7 @@ pub(super) struct Thread {
     interrupting: *mut Thread,
     next: *mut Thread,
     id: libc::pid_t,
+    pub recent_values: RecentValues,
 }
 
 /// See [`crate::unobserved`].
@@ -76,6 +77,7 @@ pub(super) fn wipe_current() {
     // SAFETY: threads are never freed.
     while let Some(state) = unsafe { thread.as_mut() } {
         state.status = Status::Wiped;
+        state.recent_values.fill(RecentValue::UNUSED);
         thread = state.interrupting;
     }
 }
@@ -292,6 +294,7 @@ impl Thread {
             interrupting: std::ptr::null_mut(),
             next: std::ptr::null_mut(),
             id,
+            recent_values: [RecentValue::UNUSED; _],
         };
         // SAFETY: the pages are fresh and large enough.
         unsafe { place.write(thread) };
