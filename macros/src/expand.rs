@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use proc_macro2::{Ident, Literal, Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 
 use crate::model::{Block, Function};
@@ -15,9 +15,13 @@ pub fn block(block: &Block) -> TokenStream {
         by_symbol.entry((function.symbol.value(), function.condition())).or_default().push(function);
     }
     let mut code = TokenStream::new();
+    let mut models = BTreeMap::new();
     for functions in by_symbol.values() {
         let versioned = functions.iter().any(|function| function.version.is_some());
-        code.extend(functions.iter().map(|function| self::function(block, function, !versioned)));
+        for &function in functions {
+            let model = function.behaviour().map_or(function, |it| *models.entry(it).or_insert(function));
+            code.extend(self::function(block, function, model, !versioned));
+        }
         if versioned {
             code.extend(version_switch(functions));
         }
@@ -45,7 +49,9 @@ pub fn attributes(function: &Function) -> TokenStream {
     }
 }
 
-fn function(block: &Block, function: &Function, exported: bool) -> TokenStream {
+/// `model` is the first function that behaves alike. A body learns from its stub which function was
+/// called, so all those share one, which in a large API saves most of the compile time and the code.
+fn function(block: &Block, function: &Function, model: &Function, exported: bool) -> TokenStream {
     let Function { docs, visibility, ident, symbol, always_count, .. } = function;
     let attributes = attributes(function);
     let declaration = hidden("declaration", function);
@@ -59,6 +65,8 @@ fn function(block: &Block, function: &Function, exported: bool) -> TokenStream {
         (quote!(&[]), wrapper::untimed(function))
     } else if let Some(instead) = &function.instead {
         (quote!(&[]), wrapper::replaced(function, instead))
+    } else if !std::ptr::eq(function, model) {
+        (hidden("slots", model).into_token_stream(), TokenStream::new())
     } else {
         let offsets = [quote!(0)]
             .into_iter()
@@ -74,7 +82,8 @@ fn function(block: &Block, function: &Function, exported: bool) -> TokenStream {
                 class: <::waylay::__private::Classify<#all_types>>::CLASS,
             }),*]
         });
-        (slots, wrapper::timed(function))
+        let (name, body) = (hidden("slots", function), wrapper::timed(function));
+        (quote!(#name), quote!(#attributes const #name: &[::waylay::__private::Slot] = #slots; #body))
     };
     let hookable = (function.untimed.is_none() && function.instead.is_none()).then(|| {
         quote! {
@@ -90,10 +99,13 @@ fn function(block: &Block, function: &Function, exported: bool) -> TokenStream {
     });
 
     let export = exported.then(|| quote!(#[unsafe(export_name = #symbol)]));
-    let first_stub = stub(function, 0);
-    let alias = function.alias.iter().map(|alias| (alias, stub(function, 1)));
-    let bindings =
-        function.bindings.iter().enumerate().map(|(index, binding)| (binding, stub(function, 2 + index)));
+    let first_stub = stub(function, model, 0);
+    let alias = function.alias.iter().map(|alias| (alias, stub(function, model, 1)));
+    let bindings = function
+        .bindings
+        .iter()
+        .enumerate()
+        .map(|(index, binding)| (binding, stub(function, model, 2 + index)));
     let others = alias.chain(bindings).enumerate().map(|(index, (name, stub))| {
         let ident = format_ident!("__waylay_other{index}");
         quote! {
@@ -150,8 +162,8 @@ fn declaration_text(block: &Block, function: &Function) -> String {
 }
 
 /// The instructions of one exported name: 0 is the symbol, 1 the alias, and the rest are bindings.
-fn stub(function: &Function, position: usize) -> TokenStream {
-    let (declaration, body) = (hidden("declaration", function), hidden("body", function));
+fn stub(function: &Function, model: &Function, position: usize) -> TokenStream {
+    let (declaration, body) = (hidden("declaration", function), hidden("body", model));
     let variant = Literal::usize_unsuffixed(position);
     if position >= 2 {
         let shared = if function.result.as_ref().is_some_and(types::is_float) {

@@ -46,6 +46,18 @@ impl Function {
         self.parameters.iter().any(|parameter| parameter.ident.unraw() == name)
     }
 
+    /// All that the body of a timed wrapper is made from, as text. `None` if it must be this
+    /// function's own, as it must where an option could hide a `static`.
+    pub fn behaviour(&self) -> Option<String> {
+        let Self { conditions, lints, result, fallback, sent, received, peer, means, .. } = self;
+        let parameters = self.parameters.iter().map(|Parameter { ident, ty }| quote::quote!(#ident: #ty));
+        let options = quote::quote!([#fallback][#sent][#received][#peer][#means]).to_string();
+        let may_have_state = options.contains("static") || options.contains('!');
+        (self.untimed.is_none() && self.instead.is_none() && !may_have_state).then(|| {
+            quote::quote!(#(#conditions)* #(#lints)* (#(#parameters),*) #result).to_string() + &options
+        })
+    }
+
     /// The `cfg` attributes as text. Declarations under different ones may never both exist.
     pub fn condition(&self) -> String {
         let conditions = &self.conditions;
