@@ -13,8 +13,12 @@ use std::{env, fs, io};
 /// `tools` is preloaded only with `--tool`.
 ///
 /// None is a dependency: it would be compiled twice, and linked with its `dlsym` and its wrappers.
-const LIBRARIES: &[(&str, &str)] =
-    &[("mpi", "waylay-mpi"), ("openmp", "waylay-openmp"), ("tools", "waylay-tools")];
+const LIBRARIES: &[(&str, &str)] = &[
+    ("mpi", "waylay-mpi"),
+    ("shmem", "waylay-shmem"),
+    ("openmp", "waylay-openmp"),
+    ("tools", "waylay-tools"),
+];
 
 /// A profile of our own, so that nobody's settings for `release` can make a panic abort the program.
 const PROFILE: &str = r#"

@@ -24,7 +24,7 @@
 //!   calls that allocate or free. A sync is a [`Collective`] alone.
 //! - A lock is a `LockExclusive` and an `Unlock` with no target, told from other locks by their
 //!   displacement. It is asked for at the first call's entry, and held from its exit.
-//! - Teams and active sets are communicators, whose collectives have a sequence.
+//! - Teams and active sets are communicators, whose collectives have a sequence. Each has a window.
 //!
 //! # Teams of threads
 //!

@@ -5,6 +5,7 @@ mod metrics;
 mod open_calls;
 mod sites;
 mod sizes;
+mod symmetric;
 mod teams;
 mod times;
 
@@ -118,7 +119,10 @@ impl<'a> Section<'a> {
             sizes::table(self),
             metrics::table(self),
         ];
-        tables.iter().for_each(|table| table.render(self.view.width(), out));
+        tables
+            .into_iter()
+            .chain(symmetric::tables(self))
+            .for_each(|table| table.render(self.view.width(), out));
     }
 
     fn is_parallel(&self) -> bool {

@@ -13,6 +13,9 @@ pub(super) fn table(section: &Section) -> Table {
     let view = section.view;
     let mut table = Table::new(&[("Counter", Elastic), ("value", Right), ("for", Elastic)]);
     for metric in Metric::merge(section.group.profiles().flat_map(|profile| &profile.metrics)) {
+        if metric.owner == super::symmetric::OWNER {
+            continue;
+        }
         let mut values: Vec<_> = metric.values.iter().collect();
         values.sort_by_key(|(_, value)| Reverse(value.unsigned_abs()));
         let mut name = format!("{}: {}", metric.owner, metric.name);

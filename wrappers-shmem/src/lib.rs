@@ -1,0 +1,33 @@
+//! waylay's wrappers for the C interface of OpenSHMEM 1.5, and for the older names that libraries
+//! still export.
+//!
+//! One build serves every implementation, and links none. Built as a `cdylib`, it is the OpenSHMEM
+//! profiler. A tool that depends on it can hook any function by the struct of that name, such as
+//! [`struct@shmem_long_put`], whose fields have the standard's names for the arguments.
+
+#[macro_use]
+mod declare;
+
+mod chapters;
+mod library;
+mod long_double;
+mod meanings;
+mod state;
+
+pub use chapters::*;
+pub use long_double::LongDoubleArgument;
+
+/// `shmem_ctx_t`.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Context(pub usize);
+
+/// `shmem_team_t`.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Team(pub usize);
+
+impl Context {
+    /// Stands for the default context in the calls that take none.
+    const IMPLIED: Self = Self(0);
+}
