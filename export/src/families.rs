@@ -7,6 +7,7 @@ mod files;
 mod messages;
 mod one_sided;
 mod threads;
+mod symmetric;
 
 use rustc_hash::FxHashMap;
 pub(crate) use threads::openmp_role;
@@ -36,6 +37,7 @@ pub(crate) struct ProcessState {
     pending: FxHashMap<u64, Pending>,
     one_sided: one_sided::State,
     threads: threads::State,
+    symmetric: symmetric::State,
 }
 
 /// An operation that a later call ends, with its id in the archive.
@@ -70,6 +72,9 @@ impl Records<'_, '_> {
 }
 
 pub(crate) fn begin(records: &mut Records, event: &Event) {
+    if symmetric::claims(records.job, event) {
+        return symmetric::begin(records, event);
+    }
     messages::begin(records, event);
     collectives::begin(records, event);
     one_sided::begin(records, event);
@@ -78,6 +83,9 @@ pub(crate) fn begin(records: &mut Records, event: &Event) {
 }
 
 pub(crate) fn end(records: &mut Records, event: &Event) {
+    if symmetric::claims(records.job, event) {
+        return symmetric::end(records, event);
+    }
     match event {
         Event::Completed(it) => end_request(records, it.request, true),
         Event::Cancelled(it) => end_request(records, it.request, false),
@@ -94,6 +102,7 @@ pub(crate) fn describe(arguments: &mut Arguments, event: &Event) {
     messages::describe(arguments, event);
     collectives::describe(arguments, event);
     one_sided::describe(arguments, event);
+    symmetric::describe(arguments, event);
     files::describe(arguments, event);
     threads::describe(arguments, event);
 }

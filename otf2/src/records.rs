@@ -91,6 +91,7 @@ events! {
     rma_group_sync = OTF2_EvtWriter_RmaGroupSync(level: u32, window: u32, group: u32);
     rma_request_lock = OTF2_EvtWriter_RmaRequestLock(window: u32, remote: u32, lock: u64, kind: u8);
     rma_acquire_lock = OTF2_EvtWriter_RmaAcquireLock(window: u32, remote: u32, lock: u64, kind: u8);
+    rma_try_lock = OTF2_EvtWriter_RmaTryLock(window: u32, remote: u32, lock: u64, kind: u8);
     rma_release_lock = OTF2_EvtWriter_RmaReleaseLock(window: u32, remote: u32, lock: u64);
     rma_sync = OTF2_EvtWriter_RmaSync(window: u32, remote: u32, kind: u8);
     rma_wait_change = OTF2_EvtWriter_RmaWaitChange(window: u32);
@@ -99,6 +100,7 @@ events! {
     rma_atomic = OTF2_EvtWriter_RmaAtomic(window: u32, remote: u32, kind: u8, sent: u64, received: u64, matching: u64);
     rma_op_complete_blocking = OTF2_EvtWriter_RmaOpCompleteBlocking(window: u32, matching: u64);
     rma_op_complete_non_blocking = OTF2_EvtWriter_RmaOpCompleteNonBlocking(window: u32, matching: u64);
+    rma_op_complete_remote = OTF2_EvtWriter_RmaOpCompleteRemote(window: u32, matching: u64);
 
     thread_fork = OTF2_EvtWriter_ThreadFork(paradigm: u8, requested: u32);
     thread_join = OTF2_EvtWriter_ThreadJoin(paradigm: u8);

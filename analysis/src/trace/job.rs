@@ -126,6 +126,8 @@ pub struct Communicator {
     pub group: u32,
     /// The second group of an intercommunicator.
     pub other_group: Option<u32>,
+    /// For a team or an active set of a one-sided library, its only window. Else 0.
+    pub symmetric_window: u32,
 }
 
 /// Memory open to one-sided access.

@@ -55,7 +55,7 @@ pub(super) fn describe(arguments: &mut Arguments, event: &Event) {
 
 /// OTF2 has no neighbourhood collectives. To call one an all-to-all would make its readers find
 /// waits for processes that are no neighbours, so they get no record.
-fn operation(it: &Collective) -> Option<u8> {
+pub(super) fn operation(it: &Collective) -> Option<u8> {
     let either = |plain, varying| if it.varying { varying } else { plain };
     Some(match it.operation {
         Operation::Barrier => op::BARRIER,
@@ -75,7 +75,7 @@ fn operation(it: &Collective) -> Option<u8> {
     })
 }
 
-fn region_role(operation: Operation) -> u8 {
+pub(super) fn region_role(operation: Operation) -> u8 {
     match operation {
         Operation::Barrier => role::BARRIER,
         Operation::Broadcast | Operation::Scatter => role::COLL_ONE2ALL,
@@ -88,7 +88,7 @@ fn region_role(operation: Operation) -> u8 {
     }
 }
 
-fn root(records: &Records, it: &Collective) -> u32 {
+pub(super) fn root(records: &Records, it: &Collective) -> u32 {
     let (job, communicator) = (records.job, &records.job.communicators[it.communicator as usize]);
     let groups = [Some(communicator.group), communicator.other_group].into_iter().flatten();
     let mut members = groups.flat_map(|group| job.groups[group as usize].members());

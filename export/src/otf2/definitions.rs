@@ -149,15 +149,25 @@ impl Definitions<'_> {
         if places.ranks.is_empty() && job.communicators.len() == 1 {
             return 0;
         }
-        writer.paradigm(paradigm::MPI, self.string("MPI"), PROCESS_CLASS);
+        // A PE's number is its rank, so a job that uses both models needs only MPI's groups.
+        let is_symmetric = job.communicators[1..].iter().map(|it| it.symmetric_window != 0);
+        let has_shmem = is_symmetric.clone().any(|it| it);
+        let model =
+            if has_shmem && is_symmetric.clone().all(|it| it) { paradigm::SHMEM } else { paradigm::MPI };
+        if model == paradigm::MPI {
+            writer.paradigm(paradigm::MPI, self.string("MPI"), PROCESS_CLASS);
+        }
+        if has_shmem {
+            writer.paradigm(paradigm::SHMEM, self.string("OpenSHMEM"), PROCESS_CLASS);
+        }
         // The list of all ranks takes the place of the job's empty group, as it must come first.
-        writer.group(0, none, group_type::COMM_LOCATIONS, paradigm::MPI, &places.ranks);
+        writer.group(0, none, group_type::COMM_LOCATIONS, model, &places.ranks);
         let members = |group: u32| {
             let group = &job.groups[group as usize];
             group.members().iter().map(|&rank| places.position(group.world, rank))
         };
         let define =
-            |id, members: Vec<u64>| writer.group(id, none, group_type::COMM_GROUP, paradigm::MPI, &members);
+            |id, members: Vec<u64>| writer.group(id, none, group_type::COMM_GROUP, model, &members);
         let mut groups = job.groups.len() as u32;
         (1..groups).for_each(|id| define(id, members(id).collect()));
         let earlier = |id: u32| id.checked_sub(1).unwrap_or(UNDEFINED);
@@ -225,6 +235,7 @@ fn paradigm_of(function: &Function) -> u8 {
         _ if openmp_role(function).is_some() => paradigm::OPENMP,
         None => paradigm::USER,
         Some("libmpi") => paradigm::MPI,
+        Some("libshmem") => paradigm::SHMEM,
         Some(_) => paradigm::NONE,
     }
 }

@@ -65,14 +65,22 @@ impl Identities {
             let parent = ids.communicator(local.parent);
             let origin = Origin::Communicator { world, parent, discriminator: local.discriminator, groups };
             let (name, (group, other_group)) = (local.name.clone(), groups);
-            let new =
-                || push(&mut job.communicators, Communicator { world, name, parent, group, other_group });
+            let new = || {
+                push(
+                    &mut job.communicators,
+                    Communicator { world, name, parent, group, other_group, ..Default::default() },
+                )
+            };
             ids.communicators.insert(local.id, self.next(origin, new));
         }
         for local in definitions.windows.values() {
             let communicator = ids.communicator(local.communicator);
             let new = || push(&mut job.windows, Window { communicator });
-            ids.windows.insert(local.id, self.next(Origin::Window { communicator }, new));
+            let window = self.next(Origin::Window { communicator }, new);
+            ids.windows.insert(local.id, window);
+            if definitions.communicators.get(&local.communicator).is_some_and(|it| it.one_sided) {
+                job.communicators[communicator as usize].symmetric_window = window;
+            }
         }
         for local in definitions.files.values() {
             let communicator = ids.communicator(local.communicator);
