@@ -57,7 +57,7 @@ pub(crate) static TABLE: Table = Table {
     warn,
     site,
     update_metric: metrics::update,
-    recent_values: std::mem::offset_of!(thread::Thread, recent_values),
+    recent_values: size_of::<thread::Thread>(),
     add_tool: hooks::add_tool,
     forward: forward::real,
     symbol_beside: forward::symbol_beside,

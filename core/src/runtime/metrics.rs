@@ -26,7 +26,8 @@ pub(super) unsafe extern "C" fn update(name: &'static MetricName, key: &MetricKe
     let value = unsafe { &mut (*(value as *mut Value)).value };
     *value =
         if name.combine == Combine::Max as u32 { amount.max(*value) } else { value.wrapping_add(amount) };
-    thread.recent_values[RecentValue::index(name, key.number)] = RecentValue { name, key: key.number, value };
+    thread.recent_values()[RecentValue::index(name, key.number)] =
+        RecentValue { name, key: key.number, value };
 }
 
 impl Thread {

@@ -56,7 +56,6 @@ pub(super) struct Thread {
     interrupting: *mut Thread,
     next: *mut Thread,
     id: libc::pid_t,
-    pub recent_values: RecentValues,
 }
 
 /// See [`crate::unobserved`].
@@ -77,7 +76,7 @@ pub(super) fn wipe_current() {
     // SAFETY: threads are never freed.
     while let Some(state) = unsafe { thread.as_mut() } {
         state.status = Status::Wiped;
-        state.recent_values.fill(RecentValue::UNUSED);
+        state.recent_values().fill(RecentValue::UNUSED);
         thread = state.interrupting;
     }
 }
@@ -274,7 +273,9 @@ fn thread_id() -> libc::pid_t {
 impl Thread {
     fn create(process: &'static Process, state: &mut State, kind: u32) -> Option<*mut Self> {
         let (routes, known) = (Map::new()?, Map::new()?);
-        let place = memory::pages_wiped_on_fork(size_of::<Self>())?.cast::<Self>().as_ptr();
+        let place = memory::pages_wiped_on_fork(size_of::<Self>() + size_of::<RecentValues>())?
+            .cast::<Self>()
+            .as_ptr();
         state.locations += 1;
         let (location, id) = (state.locations, thread_id());
         let thread = Self {
@@ -294,11 +295,17 @@ impl Thread {
             interrupting: std::ptr::null_mut(),
             next: std::ptr::null_mut(),
             id,
-            recent_values: [RecentValue::UNUSED; _],
         };
         // SAFETY: the pages are fresh and large enough.
         unsafe { place.write(thread) };
         Some(place)
+    }
+
+    /// They follow the thread in its pages, so that one which never needs them never touches them.
+    pub fn recent_values(&mut self) -> &mut RecentValues {
+        let after = std::ptr::from_mut(self).addr() + size_of::<Self>();
+        // SAFETY: `create` mapped room for them, and zero bytes are unused ones.
+        unsafe { &mut *(after as *mut RecentValues) }
     }
 
     /// Whether nothing has changed that routes depend on.
