@@ -6,8 +6,8 @@ mod collectives;
 mod files;
 mod messages;
 mod one_sided;
-mod threads;
 mod symmetric;
+mod threads;
 
 use rustc_hash::FxHashMap;
 pub(crate) use threads::openmp_role;

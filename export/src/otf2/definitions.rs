@@ -166,8 +166,7 @@ impl Definitions<'_> {
             let group = &job.groups[group as usize];
             group.members().iter().map(|&rank| places.position(group.world, rank))
         };
-        let define =
-            |id, members: Vec<u64>| writer.group(id, none, group_type::COMM_GROUP, model, &members);
+        let define = |id, members: Vec<u64>| writer.group(id, none, group_type::COMM_GROUP, model, &members);
         let mut groups = job.groups.len() as u32;
         (1..groups).for_each(|id| define(id, members(id).collect()));
         let earlier = |id: u32| id.checked_sub(1).unwrap_or(UNDEFINED);
