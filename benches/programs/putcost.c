@@ -1,4 +1,4 @@
-/* Nanoseconds per cheap call on one PE, as the mean over all calls.   usage: putcost put|send
+/* Nanoseconds per cheap call on one PE, in the best batch.   usage: putcost put|send
  *
  *   put    8-byte shmem_putmem to this PE, into one of eight blocks of the symmetric heap
  *   send   8-byte MPI_Send to MPI_PROC_NULL, the cheapest send */
@@ -8,7 +8,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { CALLS = 2000000, BLOCKS = 8 };
+enum { CALLS = 20000, BATCHES = 100, BLOCKS = 8 };
 
 static double now_ns(void) {
     struct timespec t;
@@ -21,12 +21,17 @@ int main(int argc, char **argv) {
     double value = 1, *blocks[BLOCKS];
     shmem_init();
     for (int i = 0; i < BLOCKS; i++) blocks[i] = shmem_malloc(1024);
-    double start = now_ns();
-    if (strcmp(argv[1], "put") == 0) {
-        for (int i = 0; i < CALLS; i++) shmem_putmem(blocks[BLOCKS / 2], &value, sizeof value, 0);
-    } else {
-        for (int i = 0; i < CALLS; i++) MPI_Send(&value, 1, MPI_DOUBLE, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+    double best = 1e300;
+    for (int batch = 0; batch < BATCHES; batch++) {
+        double start = now_ns();
+        if (strcmp(argv[1], "put") == 0) {
+            for (int i = 0; i < CALLS; i++) shmem_putmem(blocks[BLOCKS / 2], &value, sizeof value, 0);
+        } else {
+            for (int i = 0; i < CALLS; i++) MPI_Send(&value, 1, MPI_DOUBLE, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+        }
+        double each = (now_ns() - start) / CALLS;
+        if (each < best) best = each;
     }
-    printf("%.2f\n", (now_ns() - start) / CALLS);
+    printf("%.2f\n", best);
     shmem_finalize();
 }
