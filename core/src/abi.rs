@@ -218,4 +218,6 @@ pub(crate) mod flag {
     pub const OTHER_VERSION: u32 = 1 << 16;
     /// The user asked for no time, so no clock is read. Such a call is `UNTIMED` too.
     pub const COUNT_ONLY: u32 = 1 << 24;
+    /// It may fire a trigger.
+    pub const WATCHED: u32 = 1 << 28;
 }

@@ -9,24 +9,25 @@ mod map;
 mod memory;
 mod metrics;
 mod process;
+mod ring;
 mod routes;
 mod section;
 mod settings;
 mod spans;
 mod stack;
+mod steering;
 mod store;
 mod summary;
 mod thread;
 mod tracer;
+mod triggers;
 
 use std::ffi::{CStr, c_char, c_void};
-use std::sync::atomic::Ordering::Relaxed;
 
 pub(crate) use map::hash_bytes;
 pub(crate) use process::is_forked_child;
 pub(crate) use settings::Settings;
 use waylay_format::definitions::{Property, property};
-use waylay_format::layout::control;
 
 use self::process::Process;
 use self::section::Section;
@@ -111,11 +112,7 @@ unsafe extern "C" fn real_symbol(library: Bytes, name: *const c_char) -> *mut c_
 
 extern "C" fn set_paused(paused: bool) {
     let Some(process) = Process::existing().or_else(|| Process::get(&Section::begin())) else { return };
-    if paused {
-        process.control().fetch_or(control::PAUSED, Relaxed);
-    } else {
-        process.control().fetch_and(!control::PAUSED, Relaxed);
-    }
+    process.set_paused(paused);
 }
 
 extern "C" fn rank() -> i64 {

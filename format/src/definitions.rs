@@ -160,6 +160,14 @@ records! {
         /// Their world ranks.
         members: Vec<RankRun>,
     }
+
+    /// A moment at which calls began or ceased to be traced. A call is traced if tracing is on when it begins.
+    pub struct TraceSwitch = 30 {
+        /// Whether they are traced from now on.
+        on: bool,
+        /// When.
+        tick: u64,
+    }
 }
 
 numbered! {
@@ -234,6 +242,10 @@ pub mod property {
     pub const TRACE: &str = "trace";
     /// The globs that choose the traced functions, if not all are.
     pub const TRACE_FILTER: &str = "trace_filter";
+    /// The size of the ring, if only the newest records of the trace are kept.
+    pub const TRACE_LAST: &str = "trace_last";
+    /// The tools that were asked for, as [`crate::settings::TOOLS`] lists them.
+    pub const TOOLS: &str = "tools";
     /// Followed by a library's `lib`: the file that its functions were found in.
     pub const LIBRARY_FILE: &str = "file.";
     /// Followed by a library's `lib`: its version, in its own words.
@@ -380,6 +392,7 @@ pub struct Definitions {
     pub windows: BTreeMap<u32, Window>,
     pub files: BTreeMap<u32, File>,
     pub groups: BTreeMap<u32, Group>,
+    pub trace_switches: Vec<TraceSwitch>,
 }
 
 impl Definitions {
@@ -421,6 +434,7 @@ impl Definitions {
             Definition::Neighbours(it) => drop(self.neighbours.insert(it.communicator, it)),
             Definition::Window(it) => drop(self.windows.insert(it.id, it)),
             Definition::File(it) => drop(self.files.insert(it.id, it)),
+            Definition::TraceSwitch(it) => self.trace_switches.push(it),
             Definition::Group(it) => drop(self.groups.insert(it.id, it)),
         }
         Ok(())

@@ -1,5 +1,8 @@
 //! The reader of one process file.
 
+mod condense;
+mod windows;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -44,6 +47,10 @@ pub struct Location {
     pub counters: Vec<Counter>,
     /// Its shares of the metrics.
     pub values: Vec<Value>,
+    /// The tick before which a ring has overwritten its trace, or 0.
+    pub kept_since: u64,
+    /// The tick after which calls that began were not traced.
+    pub(crate) traced_until: u64,
     pub(crate) trace: Vec<Range<u64>>,
 }
 
@@ -75,11 +82,12 @@ impl Image {
         let relist = |known: Vec<(u64, Chunk)>| -> Result<_, Error> {
             Ok(if running { list_chunks(source, &read_header(source)?)?.0 } else { known })
         };
-        let traces = chunks.iter().filter(|(_, chunk)| chunk.kind == kind::TRACE);
-        for (offset, chunk) in traces {
-            if let Some(location) = locations.get_mut(&chunk.location) {
-                location.trace.push(*offset..offset + chunk.used);
-            }
+        let mut traces: BTreeMap<u32, Vec<_>> = BTreeMap::new();
+        for &(offset, chunk) in chunks.iter().filter(|(_, chunk)| chunk.kind == kind::TRACE) {
+            traces.entry(chunk.location).or_default().push((offset, chunk));
+        }
+        for location in locations.values_mut() {
+            location.add_trace(source, traces.remove(&location.id).unwrap_or_default())?;
         }
         let chunks = relist(chunks)?;
         let mut patience = running.then_some(PATIENCE);
@@ -102,6 +110,9 @@ impl Image {
 
         let mut locations: Vec<Location> = locations.into_values().collect();
         for location in &mut locations {
+            if let Some(last) = definitions.trace_switches.last().filter(|last| !last.on) {
+                location.traced_until = last.tick;
+            }
             let known = location.counters.len();
             location.open_calls.retain(|call| (call.counter as usize) < known);
         }
@@ -207,6 +218,8 @@ fn read_stack(
                 open_calls,
                 counters: Vec::new(),
                 values: Vec::new(),
+                kept_since: 0,
+                traced_until: u64::MAX,
                 trace: Vec::new(),
             });
         }

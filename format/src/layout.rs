@@ -38,9 +38,9 @@ pub struct Header {
     pub latest: [ClockPair; 2],
     /// Zero. Keeps `control`, which every call reads, on a cache line that is rarely written.
     pub reserved: [u64; 15],
-    /// Bits of [`control`]. Another process may set them.
+    /// Bits of [`control`].
     pub control: u32,
-    /// The last value of `control` that the process has acted on.
+    /// The number of the last of its [`crate::orders`] that the process has carried out.
     pub acknowledged: u32,
 }
 
@@ -75,6 +75,10 @@ pub mod control {
     pub const PAUSED: u32 = 1;
     /// Calls are traced.
     pub const TRACING: u32 = 2;
+    /// Tracing ends by itself, after a time.
+    pub const TIMED: u32 = 4;
+    /// The only bits that another process writes: it changes them after it has posted [`crate::orders`].
+    pub const BELL: u32 = 0xffff_0000;
 }
 
 /// The clocks, read at one moment.
@@ -101,8 +105,12 @@ pub struct Chunk {
     pub length: u64,
     /// How many bytes after this structure hold finished data.
     pub used: u64,
+    /// In a ring of trace chunks, which are used again: its place in the order of time, from 1. Else 0.
+    pub turn: u64,
+    /// The writer's own.
+    pub private: u64,
     /// Zero. Aligns the payload to a cache line.
-    pub reserved: [u64; 5],
+    pub reserved: [u64; 3],
 }
 
 /// Values of [`Chunk::kind`].

@@ -12,6 +12,7 @@ pub mod glob;
 mod image;
 pub mod launcher;
 pub mod layout;
+pub mod orders;
 pub mod settings;
 mod source;
 pub mod trace;

@@ -2,6 +2,7 @@
 //! the same code that the observed process reads it with.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 /// The run directory.
 pub const OUTPUT: &str = "WAYLAY_OUTPUT";
@@ -25,6 +26,10 @@ pub const TRACE_FUNCTIONS: &str = "WAYLAY_TRACE_FUNCTIONS";
 pub const TRACE_RANKS: &str = "WAYLAY_TRACE_RANKS";
 /// A size: the most that one process may trace.
 pub const TRACE_LIMIT: &str = "WAYLAY_TRACE_LIMIT";
+/// A size: how much of its newest trace one process keeps.
+pub const TRACE_LAST: &str = "WAYLAY_TRACE_LAST";
+/// [`crate::orders::Trigger`]s, separated by `;` or line ends.
+pub const TRIGGERS: &str = "WAYLAY_TRIGGERS";
 /// A switch: whether functions built with `-finstrument-functions` are regions.
 pub const INSTRUMENTED: &str = "WAYLAY_INSTRUMENTED";
 /// A switch, on by default: whether time may come from the processor's cycle counter.
@@ -70,6 +75,32 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
     }
 }
 
+/// Parses a time such as `50ms` or `1.5 s`, without allocating.
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    const UNITS: [(&str, f64); 7] =
+        [("ns", 1.0), ("us", 1e3), ("ms", 1e6), ("s", 1e9), ("m", 60e9), ("min", 60e9), ("h", 3600e9)];
+    let text = text.trim();
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit = UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(&text[number.len()..]));
+    match (number.trim().parse::<f64>(), unit) {
+        (Ok(number), Some((_, unit))) if number > 0.0 => {
+            Ok(Duration::from_nanos((number * unit).ceil() as u64))
+        }
+        _ => Err("expected a time such as `50ms`, `2s` or `5min`"),
+    }
+}
+
+/// The entries of [`TOOLS`] or [`TRIGGERS`].
+pub fn entries(text: &str) -> impl Iterator<Item = &str> {
+    text.split([';', '\n']).map(str::trim).filter(|entry| !entry.is_empty())
+}
+
+/// Checks the value of [`TRIGGERS`].
+pub fn parse_triggers(text: &str) -> Result<String, String> {
+    entries(text).try_for_each(|entry| crate::orders::Trigger::parse(entry).map(drop))?;
+    Ok(text.to_owned())
+}
+
 /// A set of ranks, written like `0,4-7`. `+` separates as `,` does, for use in a tool's options.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ranks(Vec<RangeInclusive<u32>>);
@@ -105,7 +136,7 @@ pub struct ToolUse<'a> {
 
 /// Splits the value of [`TOOLS`].
 pub fn parse_tools(text: &str) -> impl Iterator<Item = ToolUse<'_>> {
-    text.split([';', '\n']).map(str::trim).filter(|entry| !entry.is_empty()).map(|entry| {
+    entries(text).map(|entry| {
         let (name, options) = entry.split_once(':').unwrap_or((entry, ""));
         let options = options.split(',').filter(|option| !option.trim().is_empty()).map(|option| {
             let (key, value) = option.split_once('=').unwrap_or((option, "true"));

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::path::{self, PathBuf};
 
 use anyhow::{Context, anyhow};
-use waylay_format::settings::{self, Ranks, parse_depth, parse_size, parse_switch};
+use waylay_format::settings::{self, Ranks, parse_depth, parse_size, parse_switch, parse_triggers};
 
 /// A list of the built-in families to preload.
 const ONLY: &str = "WAYLAY_ONLY";
@@ -54,6 +54,12 @@ pub struct Options {
     /// Stop tracing a process at this size [default: 4G] [WAYLAY_TRACE_LIMIT]
     #[arg(long, value_name = "SIZE")]
     trace_limit: Option<String>,
+    /// Keep only this much of each process's newest trace [WAYLAY_TRACE_LAST]
+    #[arg(long, value_name = "SIZE", conflicts_with = "trace_limit")]
+    trace_last: Option<String>,
+    /// Trace for a while after an event, such as 'MPI_Wait:longer=50ms,trace=5s'; may be repeated [WAYLAY_TRIGGERS]
+    #[arg(long, value_name = "NAME:EVENT,trace=TIME")]
+    trigger: Vec<String>,
 }
 
 /// Variables to set for the command.
@@ -77,6 +83,10 @@ impl Options {
         let mut checked = Settings::default();
         let shapes_trace =
             self.trace_functions.is_some() || self.trace_ranks.is_some() || self.trace_limit.is_some();
+        let triggers = joined(&self.trigger, ";");
+        let shapes_trace = checked.take("--trigger", settings::TRIGGERS, triggers, parse_triggers)?.is_none()
+            && shapes_trace;
+        checked.take("--trace-last", settings::TRACE_LAST, self.trace_last, parse_size)?;
         checked.take("--depth", settings::DEPTH, self.depth, parse_depth)?;
         checked.take("--count-only", settings::COUNT_ONLY, self.count_only, |_| Ok(()))?;
         checked.take("--instrumented", settings::INSTRUMENTED, self.instrumented, parse_switch)?;

@@ -16,9 +16,10 @@ use crate::declaration::Entry;
 use crate::{Call, loader};
 
 /// The flags of calls that [`enter`] cannot open by itself.
-const UNUSUAL_ENTRY: u32 = flag::THROUGH | flag::TAKES_OVER | flag::CALLERS;
+const UNUSUAL_ENTRY: u32 = flag::THROUGH | flag::TAKES_OVER | flag::CALLERS | flag::WATCHED;
 /// The flags of calls that need more than counting, tracing and hooks at their end.
-const UNUSUAL_EXIT: u32 = flag::UNTIMED | flag::BINDING | flag::TAKES_OVER | flag::LOST | flag::SPAN;
+const UNUSUAL_EXIT: u32 =
+    flag::UNTIMED | flag::BINDING | flag::TAKES_OVER | flag::LOST | flag::SPAN | flag::WATCHED;
 
 pub(super) unsafe extern "C" fn enter(call: *mut Call, entry: usize, return_address: usize) -> u32 {
     // SAFETY: the wrapper passes its call.
@@ -54,6 +55,9 @@ fn measure(call: &mut Call, return_address: usize) -> Option<()> {
     }
     let mut thread = prepare(call.stack).or_else(lose)?;
     let mut route = thread.route(call.entry, return_address).or_else(lose)?;
+    if thread.triggers_at_start(&route) {
+        route = thread.route(call.entry, return_address).or_else(lose)?;
+    }
     if route.flags & flag::TAKES_OVER != 0 {
         thread.take_over(call, &route);
     } else if route.flags & flag::THROUGH != 0 {
@@ -262,6 +266,9 @@ impl Thread {
         }
         if call.has(flag::TRACED) {
             self.trace_exit(call);
+        }
+        if call.has(flag::WATCHED) {
+            self.trigger_at_end(call);
         }
         let mut ticks = call.end.saturating_sub(call.start);
         if call.has(flag::UNTIMED) {

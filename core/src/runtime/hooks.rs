@@ -1,32 +1,50 @@
 //! The stack of tools, and the running of their hooks.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use waylay_format::{glob, settings};
 
 use super::dispatch;
 use super::process::{Process, State};
 use super::section::{self, Buffer, Section};
-use super::thread;
+use super::{Settings, thread};
 use crate::abi::{Hook, ToolEntry, flag};
 use crate::declaration::Declaration;
 use crate::{Call, loader};
 
 struct Tool {
     entry: ToolEntry,
+    /// Whether its hooks run.
+    on: AtomicBool,
     /// The next tool in the order given.
     next: AtomicPtr<Tool>,
 }
 
 /// The first tool. Only constructors add to the list, and the loader runs those one at a time.
 static TOOLS: AtomicPtr<Tool> = AtomicPtr::new(std::ptr::null_mut());
-static TOOL_COUNT: AtomicUsize = AtomicUsize::new(0);
+/// How often a tool was added or switched.
+static TOOL_CHANGES: AtomicUsize = AtomicUsize::new(0);
 
 fn tools() -> impl Iterator<Item = &'static ToolEntry> {
+    list().map(|tool| &tool.entry)
+}
+
+fn list() -> impl Iterator<Item = &'static Tool> {
     // SAFETY: tools are never freed.
     let follow = |link: &AtomicPtr<Tool>| unsafe { link.load(Acquire).as_ref::<'static>() };
-    std::iter::successors(follow(&TOOLS), move |tool| follow(&tool.next)).map(|tool| &tool.entry)
+    std::iter::successors(follow(&TOOLS), move |tool| follow(&tool.next))
+}
+
+/// Switches the hooks of each use of a tool. Calls that have begun keep the hooks that they began with.
+pub(super) fn switch_tool(settings: &Settings, name: &str, on: bool) {
+    for tool in list() {
+        let wanted = settings::entries(&settings.tools).nth(tool.entry.position);
+        if wanted.and_then(|wanted| wanted.split(':').next()).is_some_and(|own| own.trim() == name) {
+            tool.on.store(on, Relaxed);
+            TOOL_CHANGES.fetch_add(1, AcqRel);
+        }
+    }
 }
 
 pub(super) unsafe extern "C" fn add_tool(entry: &ToolEntry) {
@@ -43,10 +61,14 @@ pub(super) unsafe extern "C" fn add_tool(entry: &ToolEntry) {
         link = &tool.next;
     }
     link.store(
-        Box::leak(Box::new(Tool { entry: *entry, next: AtomicPtr::new(link.load(Acquire)) })),
+        Box::leak(Box::new(Tool {
+            entry: *entry,
+            on: AtomicBool::new(true),
+            next: AtomicPtr::new(link.load(Acquire)),
+        })),
         Release,
     );
-    TOOL_COUNT.fetch_add(1, AcqRel);
+    TOOL_CHANGES.fetch_add(1, AcqRel);
     loader::EPOCH.fetch_add(1, Release);
     if Process::existing().is_some_and(|process| process.tools_started.is_completed()) {
         // SAFETY: the tool's own callback and data.
@@ -94,16 +116,18 @@ pub(super) struct Chain {
 
 /// The chain for a declaration, if any hook wants it. The outer `None` means no memory.
 pub(super) fn chain(state: &mut State, declaration: &'static Declaration) -> Option<Option<&'static Chain>> {
-    let count = TOOL_COUNT.load(Relaxed);
-    if count == 0 {
+    let changes = TOOL_CHANGES.load(Relaxed);
+    if changes == 0 {
         return Some(None);
     }
-    let key = [std::ptr::from_ref(declaration) as usize, count, 0];
+    let key = [std::ptr::from_ref(declaration) as usize, changes, 0];
     if let Some(&chain) = state.chains.get(key) {
         return Some(chain);
     }
+    let running = || list().filter(|tool| tool.on.load(Relaxed)).map(|tool| &tool.entry);
     // SAFETY: what a tool's entry points to lives for ever.
-    let all = || tools().flat_map(|tool| unsafe { std::slice::from_raw_parts(tool.hooks, tool.hook_count) });
+    let all =
+        || running().flat_map(|tool| unsafe { std::slice::from_raw_parts(tool.hooks, tool.hook_count) });
     let capacity = all().count();
     let room = state.arena.room::<Hook>(capacity)?;
     let (mut length, mut state_size) = (0, 0);

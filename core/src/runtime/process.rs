@@ -15,8 +15,10 @@ use super::map::{Map, hash_bytes};
 use super::memory::{self, Arena};
 use super::section::{self, Buffer, Plain, Section};
 use super::settings::Settings;
+use super::steering::Steered;
 use super::store::Store;
 use super::thread::Thread;
+use super::triggers::Triggers;
 use crate::loader::{self, Module};
 
 /// The part of the process's state that `fork` zeroes.
@@ -65,6 +67,9 @@ pub(super) struct Process {
     pid: u32,
     rank: AtomicI64,
     pub tools_started: Once,
+    pub triggers: Triggers,
+    /// When a timed window of tracing ends, in nanoseconds of the system's clock.
+    pub trace_until: AtomicU64,
     state: Mutex<&'static mut State>,
     /// The length of a tick in 2^-32 nanoseconds, and the tick until which that is exact enough.
     rate: [AtomicU64; 2],
@@ -86,6 +91,7 @@ pub(super) struct State {
     pub threads: *mut Thread,
     pub locations: u32,
     pub trace_bytes: u64,
+    pub steered: Steered,
 }
 
 pub(super) struct Function {
@@ -155,14 +161,21 @@ impl Process {
                 threads: std::ptr::null_mut(),
                 locations: 0,
                 trace_bytes: 0,
+                steered: Steered::new(settings),
             });
             (*state).describe(settings);
+            let triggers = Triggers::default();
+            for text in waylay_format::settings::entries(&settings.triggers) {
+                triggers.add(&mut *state, text, true);
+            }
             process.write(Self {
                 settings,
                 header,
                 pid: std::process::id(),
                 rank: AtomicI64::new(-1),
                 tools_started: Once::new(),
+                triggers,
+                trace_until: AtomicU64::new(0),
                 state: Mutex::new(&mut *state),
                 rate: Default::default(),
             });
@@ -181,9 +194,9 @@ impl Process {
         unsafe { AtomicU32::from_ptr(&raw mut (*self.header).control) }
     }
 
-    pub fn acknowledge(&self, control: u32) {
+    pub fn acknowledged(&self) -> &'static AtomicU32 {
         // SAFETY: as for `control`.
-        unsafe { AtomicU32::from_ptr(&raw mut (*self.header).acknowledged) }.store(control, Relaxed);
+        unsafe { AtomicU32::from_ptr(&raw mut (*self.header).acknowledged) }
     }
 
     pub fn count_lost_call(&self) {
@@ -264,6 +277,12 @@ impl State {
         if let Some(filter) = &settings.trace_functions {
             self.property(property::TRACE_FILTER, filter.as_bytes());
         }
+        if let Some(size) = settings.trace_last {
+            self.property(property::TRACE_LAST, section::number(size).as_bytes());
+        }
+        if !settings.tools.is_empty() {
+            self.property(property::TOOLS, settings.tools.as_bytes());
+        }
         for complaint in &settings.complaints {
             self.warn(complaint.as_bytes());
         }
@@ -277,7 +296,7 @@ impl State {
         }
     }
 
-    fn property(&mut self, key: &str, value: &[u8]) {
+    pub fn property(&mut self, key: &str, value: &[u8]) {
         self.store.define(&Property::borrowing(key.as_bytes(), value));
     }
 

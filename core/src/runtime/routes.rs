@@ -251,14 +251,16 @@ impl Thread {
         let origin = Origin { number: UNCOUNTED, function, context, key, previous: std::ptr::null_mut() };
         self.use_counter(&mut route, state, origin, site, paused)?;
 
-        let chooses = |globs: &String| glob::chooses(globs.as_bytes(), function.name);
-        let traced =
-            settings.trace_functions.as_ref().is_none_or(chooses) || function.kind != FunctionKind::Call;
-        if key & SPAN_KEY == 0 && settings.count_only.as_ref().is_some_and(chooses) {
+        let chooses = |globs| glob::chooses(globs, function.name);
+        let traced = state.steered.trace_functions.is_none_or(chooses) || function.kind != FunctionKind::Call;
+        if key & SPAN_KEY == 0 && state.steered.count_only.is_some_and(chooses) {
             route.flags |= flag::COUNT_ONLY | flag::UNTIMED;
         } else if self.control & control::TRACING != 0 && route.number != UNCOUNTED && traced {
             route.flags |= flag::TRACED;
             self.begin_trace(state);
+        }
+        if !paused && self.process.triggers.watch(function.name) {
+            route.flags |= flag::WATCHED;
         }
         if !settings.counts_cycles {
             route.flags |= flag::SYSTEM_CLOCK;

@@ -30,6 +30,8 @@ pub(crate) struct Settings {
     pub trace_functions: Option<String>,
     pub trace_ranks: Option<Ranks>,
     pub trace_limit: u64,
+    pub trace_last: Option<u64>,
+    pub triggers: String,
     pub instrumented: bool,
     pub tools: String,
     /// Variables that could not be understood.
@@ -89,6 +91,8 @@ impl Settings {
             parsed(names::CYCLE_COUNTER, names::parse_switch, &mut complaints).unwrap_or(true);
         let clock_source = line("/sys/devices/system/clocksource/clocksource0/current_clocksource");
         let counts_cycles = cycles_allowed && clock_source == arch::CYCLE_CLOCK_SOURCE;
+        let trace_last = parsed(names::TRACE_LAST, names::parse_size, &mut complaints);
+        let triggers = parsed(names::TRIGGERS, names::parse_triggers, &mut complaints).unwrap_or_default();
         let started = read_clocks(counts_cycles);
         Self {
             output_was_given: output.is_some(),
@@ -102,7 +106,10 @@ impl Settings {
             depth: parsed(names::DEPTH, names::parse_depth, &mut complaints).unwrap_or(0),
             count_only: text(names::COUNT_ONLY),
             summary: parsed(names::SUMMARY, names::parse_switch, &mut complaints).unwrap_or(true),
-            trace: parsed(names::TRACE, names::parse_switch, &mut complaints).unwrap_or(false),
+            trace: parsed(names::TRACE, names::parse_switch, &mut complaints)
+                .unwrap_or(trace_last.is_some() && triggers.is_empty()),
+            trace_last,
+            triggers,
             trace_functions: text(names::TRACE_FUNCTIONS),
             trace_ranks: parsed(names::TRACE_RANKS, str::parse, &mut complaints),
             trace_limit: parsed(names::TRACE_LIMIT, names::parse_size, &mut complaints)
@@ -122,10 +129,15 @@ impl Settings {
         }
     }
 
-    /// Whether the process with this rank is to be traced. A process with none counts as rank 0.
+    /// Whether the process with this rank is to be traced from its start.
     pub(super) fn traces(&self, rank: Option<u32>) -> bool {
+        self.trace && self.may_trace(rank)
+    }
+
+    /// Whether this rank is among those chosen for tracing. A process with none counts as rank 0.
+    pub(super) fn may_trace(&self, rank: Option<u32>) -> bool {
         let rank = rank.or(self.launch.as_ref().map(|launch| launch.rank)).unwrap_or(0);
-        self.trace && self.trace_ranks.as_ref().is_none_or(|ranks| ranks.contains(rank))
+        self.trace_ranks.as_ref().is_none_or(|ranks| ranks.contains(rank))
     }
 
     pub(super) fn ticks(&self) -> u64 {

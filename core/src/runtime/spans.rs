@@ -14,7 +14,10 @@ pub(super) unsafe extern "C" fn enter(call: *mut Call, name: &SpanName, return_a
         return;
     }
     let opened = dispatch::prepare(call.stack).and_then(|mut thread| {
-        let route = thread.span_route(name, return_address)?;
+        let mut route = thread.span_route(name, return_address)?;
+        if thread.triggers_at_start(&route) {
+            route = thread.span_route(name, return_address)?;
+        }
         let around = *thread.stack.top();
         call.stack = around.stack;
         thread.open(call, &route, around.stack, around.return_address);

@@ -6,6 +6,7 @@ use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::atomic::Ordering::Release;
 use std::sync::atomic::fence;
@@ -67,6 +68,26 @@ impl Mapped {
         unsafe {
             (&raw mut (*self.chunk).used).write_volatile((end as usize - self.payload() as usize) as u64)
         };
+    }
+
+    /// Empties a chunk of a ring, and then gives it its new place in time.
+    pub fn begin_turn(self, turn: u64) {
+        self.publish(self.payload());
+        fence(Release);
+        // SAFETY: the chunk is mapped, and only its owner writes it.
+        unsafe { (&raw mut (*self.chunk).turn).write_volatile(turn) };
+        fence(Release);
+    }
+
+    /// The chunk that [`Self::set_link`] was last given.
+    pub fn link(self) -> Self {
+        // SAFETY: the chunk is mapped.
+        Self { chunk: unsafe { (*self.chunk).private } as *mut Chunk, ..self }
+    }
+
+    pub fn set_link(self, other: Self) {
+        // SAFETY: the chunk is mapped, and only its owner writes it.
+        unsafe { (*self.chunk).private = other.chunk as u64 };
     }
 
     /// Takes the chunk's page faults all at once, which is several times cheaper than one by one.
@@ -230,7 +251,14 @@ impl Store {
         let mut sequence = 0;
         let file = loop {
             self.name_file(settings, folder, sequence, directory::PROCESS_EXTENSION);
-            match File::create_new(self.path.as_path()) {
+            // Whoever can write the file can steer the process, so only its owner can, whatever the umask.
+            match OpenOptions::new()
+                .read(true)
+                .write(true)
+                .create_new(true)
+                .mode(0o644)
+                .open(self.path.as_path())
+            {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => sequence += 1,
                 result => break result?,
             }
@@ -424,6 +452,16 @@ fn take_back_signal(error: &io::Error) {
 fn begin_chunk(start: *mut u8, kind: u32, location: u32, length: usize, filed: bool) -> Mapped {
     let chunk = start.cast::<Chunk>();
     // SAFETY: the caller just mapped at least a page there.
-    unsafe { chunk.write(Chunk { kind, location, length: length as u64, used: 0, reserved: [0; 5] }) };
+    unsafe {
+        chunk.write(Chunk {
+            kind,
+            location,
+            length: length as u64,
+            used: 0,
+            turn: 0,
+            private: 0,
+            reserved: [0; 3],
+        })
+    };
     Mapped { chunk, filed }
 }

@@ -317,10 +317,9 @@ impl Thread {
     }
 
     pub fn catch_up(&mut self) {
-        let control = self.process.control().load(Relaxed);
+        let control = self.process.control().load(Acquire);
         if control != self.control {
-            self.control = control;
-            self.process.acknowledge(control);
+            self.follow(control);
         }
         let epoch = loader::EPOCH.load(Acquire);
         if epoch != self.epoch {

@@ -4,6 +4,7 @@ use waylay_format::layout::{Chunk, kind};
 use waylay_format::trace::{Encoder, Loss, MAX_RECORD_LENGTH, PollTotals};
 
 use super::process::State;
+use super::ring::Ring;
 use super::section::{Buffer, Section};
 use super::store::{self, Mapped};
 use super::thread::Thread;
@@ -25,6 +26,7 @@ pub(super) struct Tracer {
     limit: *mut u8,
     encoder: Encoder,
     chunk: Option<Mapped>,
+    ring: Ring,
     /// How many idle calls have come in a row.
     idle_calls: u32,
     stopped: bool,
@@ -39,6 +41,7 @@ impl Default for Tracer {
             limit: std::ptr::null_mut(),
             encoder: Encoder::default(),
             chunk: None,
+            ring: Ring::default(),
             idle_calls: 0,
             stopped: false,
             folded_count: 0,
@@ -183,14 +186,18 @@ impl Thread {
         let page = super::memory::page_size();
         let allowed = settings.trace_limit.saturating_sub(state.trace_bytes) as usize / page * page;
         let length = usual.max(needed).min(allowed);
-        if length < needed {
+        if length < needed && settings.trace_last.is_none() {
             let limit = settings.trace_limit;
             let why = format_args!(
                 "it reached its limit of {limit} bytes; raise --trace-limit or WAYLAY_TRACE_LIMIT, or trace fewer functions"
             );
             return self.stop_trace(state, Loss::Limit, why);
         }
-        let chunk = match state.store.filed_chunk(kind::TRACE, self.location, length) {
+        let chunk = match settings.trace_last {
+            Some(size) => self.tracer.ring.turn(state, self.location, size, (needed, usual)),
+            None => state.store.filed_chunk(kind::TRACE, self.location, length),
+        };
+        let chunk = match chunk {
             Ok(chunk) => chunk,
             Err(error) => {
                 let why = format_args!(
@@ -200,11 +207,14 @@ impl Thread {
                 return self.stop_trace(state, Loss::NoSpace, why);
             }
         };
-        state.trace_bytes += chunk.length() as u64;
-        chunk.prefault();
-        if let Some(full) = self.tracer.chunk.replace(chunk) {
-            // SAFETY: only `folded` points into it, and that is emptied below.
-            unsafe { full.unmap() };
+        let full = self.tracer.chunk.replace(chunk);
+        if settings.trace_last.is_none() {
+            state.trace_bytes += chunk.length() as u64;
+            chunk.prefault();
+            if let Some(full) = full {
+                // SAFETY: only `folded` points into it, and that is emptied below.
+                unsafe { full.unmap() };
+            }
         }
         let tracer = &mut self.tracer;
         tracer.folded_count = 0;
@@ -231,6 +241,11 @@ impl Thread {
 }
 
 impl Tracer {
+    /// Keeps a stretch of folded polls from reaching across a time without tracing.
+    pub fn end_folding(&mut self) {
+        (self.idle_calls, self.folded_count) = (0, 0);
+    }
+
     /// The caller has made sure of the room.
     #[inline(always)]
     fn append(&mut self, record: impl FnOnce(&mut Encoder, &mut Cursor)) {

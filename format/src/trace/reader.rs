@@ -94,7 +94,11 @@ impl<'a, S: Source> TraceReader<'a, S> {
             location,
             input: Input::new(source),
             next_chunk: 0,
-            decoder: Decoder { counters: location.counters.len(), ..Decoder::default() },
+            decoder: Decoder {
+                counters: location.counters.len(),
+                now: location.kept_since,
+                ..Decoder::default()
+            },
             close_at: 0,
             ended: false,
         }
@@ -245,7 +249,7 @@ impl Decoder {
         for call in &location.open_calls {
             let entered =
                 self.open.iter().any(|open| (open.counter, open.start) == (call.counter, call.start));
-            if call.start >= traced_until && call.start != 0 && !entered {
+            if (traced_until..=location.traced_until).contains(&call.start) && call.start != 0 && !entered {
                 self.now = self.now.max(call.start);
                 self.enter(call.counter);
             }

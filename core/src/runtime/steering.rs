@@ -1,0 +1,147 @@
+//! Carries out the orders of `waylay control`, and switches tracing.
+//!
+//! Every call compares the control word with its thread's copy anyway. All of this runs only once the
+//! two differ.
+
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::Duration;
+
+use waylay_format::definitions::{TraceSwitch, property};
+use waylay_format::layout::control::{BELL, PAUSED, TIMED, TRACING};
+use waylay_format::orders::{self, MAILBOX, Order};
+
+use super::hooks;
+use super::process::{Process, State};
+use super::section::Section;
+use super::settings::{Settings, system_ticks};
+use super::thread::Thread;
+use crate::loader;
+
+/// The settings that orders can change.
+pub(super) struct Steered {
+    pub trace_functions: Option<&'static [u8]>,
+    pub count_only: Option<&'static [u8]>,
+    /// Room for a copy of the mailbox, which nobody can change while it is read.
+    letter: Option<&'static mut [u8; MAILBOX.end - MAILBOX.start]>,
+}
+
+impl Steered {
+    pub fn new(settings: &'static Settings) -> Self {
+        Self {
+            trace_functions: settings.trace_functions.as_deref().map(str::as_bytes),
+            count_only: settings.count_only.as_deref().map(str::as_bytes),
+            letter: None,
+        }
+    }
+}
+
+impl Thread {
+    /// Acts on a control word that differs from the thread's copy.
+    #[inline(never)]
+    pub fn follow(&mut self, seen: u32) {
+        let process = self.process;
+        if (seen ^ self.control) & BELL != 0 {
+            process.take_orders();
+        }
+        if process.is_overdue() {
+            let section = Section::begin();
+            let mut state = process.lock(&section);
+            if process.is_overdue() {
+                process.switch(&mut state, 0, TRACING | TIMED);
+            }
+        }
+        // A copy without `TIMED` stays out of date, so each call of a timed window looks at the clock.
+        let control = process.control().load(Relaxed) & !(BELL | TIMED) | seen & BELL;
+        if control != self.control {
+            self.control = control;
+            self.tracer.end_folding();
+        }
+    }
+}
+
+impl Process {
+    fn is_overdue(&self) -> bool {
+        self.control().load(Acquire) & TIMED != 0 && system_ticks() >= self.trace_until.load(Relaxed)
+    }
+
+    #[cold]
+    fn take_orders(&self) {
+        let section = Section::begin();
+        let mut state = self.lock(&section);
+        // SAFETY: the arena's memory is zeroed, unused and never freed.
+        let fresh = |state: &mut State| state.arena.room(1).map(|room| unsafe { &mut *room });
+        let Some(letter) = state.steered.letter.take().or_else(|| fresh(&mut state)) else { return };
+        let page = state.store.header.cast::<u8>();
+        for (byte, offset) in letter.iter_mut().zip(MAILBOX) {
+            // SAFETY: the header's whole page stays mapped.
+            *byte = unsafe { AtomicU8::from_ptr(page.add(offset)) }.load(Relaxed);
+        }
+        for (number, order) in orders::pending(letter, self.acknowledged().load(Relaxed)) {
+            if self.obey(&mut state, order).is_none() {
+                break;
+            }
+            self.acknowledged().store(number, Release);
+        }
+        state.steered.letter = Some(letter);
+    }
+
+    /// `None` if there is no memory.
+    fn obey(&self, state: &mut State, order: Order) -> Option<()> {
+        match order {
+            Order::Trace(true) => self.switch(state, TRACING, TIMED),
+            Order::Trace(false) => self.switch(state, 0, TRACING | TIMED),
+            Order::TraceFor(time) => self.trace_for(state, time),
+            Order::Measure(true) => self.switch(state, 0, PAUSED),
+            Order::Measure(false) => self.switch(state, PAUSED, 0),
+            Order::Filter(globs) => {
+                state.steered.trace_functions = Some(state.arena.copy(globs.as_bytes())?);
+                // What an earlier filter left out stays out, so `*` does not replace it.
+                if globs != "*" {
+                    state.property(property::TRACE_FILTER, globs.as_bytes());
+                }
+            }
+            Order::CountOnly(globs) => state.steered.count_only = Some(state.arena.copy(globs.as_bytes())?),
+            Order::Tool(name, on) => hooks::switch_tool(self.settings, name, on),
+            Order::Trigger(text) => self.triggers.add(state, text, false)?,
+            Order::ClearTriggers => self.triggers.clear(),
+        }
+        forget_routes();
+        Some(())
+    }
+
+    pub fn trace_for(&self, state: &mut State, time: Duration) {
+        self.trace_until.store(system_ticks().saturating_add(time.as_nanos() as u64), Relaxed);
+        self.switch(state, TRACING | TIMED, 0);
+    }
+
+    pub fn set_paused(&self, paused: bool) {
+        let (set, clear) = if paused { (PAUSED, 0) } else { (0, PAUSED) };
+        let change = |word| (word & TRACING == 0).then_some(word & !clear | set);
+        if self.control().fetch_update(Relaxed, Relaxed, change).is_err() {
+            let section = Section::begin();
+            self.switch(&mut self.lock(&section), set, clear);
+        }
+    }
+
+    /// Changes bits of the control word, and tells readers where that leaves a gap in the trace.
+    fn switch(&self, state: &mut State, set: u32, clear: u32) {
+        let change = |word| word & !clear | set;
+        let earlier = self.settings.ticks();
+        let (Ok(before) | Err(before)) = self.control().fetch_update(Release, Relaxed, |it| Some(change(it)));
+        if change(before) & !before & TRACING != 0 {
+            state.property(property::TRACE, b"on");
+        }
+        let records = |word| word & (TRACING | PAUSED) == TRACING;
+        let on = records(change(before));
+        if on != records(before) {
+            state.store.read_clocks(self.settings);
+            state.store.define(&TraceSwitch::borrowing(on, if on { earlier } else { self.settings.ticks() }));
+        }
+    }
+}
+
+/// Makes each thread decide anew what to do with its calls.
+pub(super) fn forget_routes() {
+    loader::EPOCH.fetch_add(1, Release);
+}
