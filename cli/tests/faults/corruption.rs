@@ -10,7 +10,12 @@ use waylay_format::layout::{Chunk, Header};
 use crate::lab::{Seeded, process_files, source};
 
 /// Each reader's arguments, after its name and the run directory.
-const READERS: &[&[&str]] = &[&["report", "--format", "json"], &["report", "--all"]];
+const READERS: &[&[&str]] = &[
+    &["report", "--format", "json"],
+    &["report", "--all"],
+    &["export", "--format", "perfetto", "-o", "exported/trace"],
+    &["export", "--format", "otf2", "-o", "exported/archive"],
+];
 
 /// A traced MPI job of two ranks, and the bytes of rank 1's file.
 struct Victim<'a> {
@@ -54,15 +59,17 @@ impl<'a> Victim<'a> {
     fn read(&self, reader: &[&str]) -> Outcome {
         let mut command = self.scratch.command("prlimit");
         command
-            .args(["--cpu=20", "--data=1000000000"])
+            .args(["--cpu=20", "--data=1000000000", "--fsize=100000000"])
             .arg(self.waylay.binary())
             .env("RAYON_NUM_THREADS", "2");
         command.args([reader[0], "out"]).args(&reader[1..]).succeeds()
     }
 
-    /// Runs every reader with these bytes in rank 1's place, and gives the report's outcome.
+    /// Runs every reader with these bytes in rank 1's place, and gives their outcomes.
     fn read_all(&self, bytes: &[u8]) -> Vec<Outcome> {
         fs::write(&self.path, bytes).unwrap();
+        let _ = fs::remove_dir_all(self.scratch.join("exported"));
+        fs::create_dir(self.scratch.join("exported")).unwrap();
         let outcomes: Vec<_> = READERS.iter().map(|reader| self.read(reader)).collect();
         assert_eq!(counts(&Report::parse(&outcomes[0].stdout)).as_ref(), Some(&self.undamaged));
         outcomes
