@@ -53,3 +53,14 @@ SCENARIO(open_and_close) {
     void *library = dlopen(arguments[2], RTLD_NOW);
     CHECK(library != NULL && dlclose(library) == 0);
 }
+
+SCENARIO(indirect_function) {
+    CHECK(chosen_at_load_time() == 8 && run(dlopen("libprobe.so", RTLD_NOW), "chosen_at_load_time") == 8);
+}
+
+SCENARIO(inner_call) { CHECK(tail(1) == 2); }
+
+SCENARIO(loaded_late) {
+    CHECK(tick(0) == 1 && dlsym(RTLD_DEFAULT, "which") == NULL);
+    CHECK(dlopen("libprivate2.so", RTLD_NOW | RTLD_GLOBAL) && run(dlopen(NULL, RTLD_NOW), "which") == 2);
+}

@@ -82,3 +82,20 @@ fn a_tool_library_can_be_opened_and_closed_like_any_other() {
         lab.plain("open_and_close").arg(build.library("probe")).succeeds();
     }
 }
+
+#[test]
+fn an_indirect_function_is_resolved() {
+    Lab::new(PROGRAM).counts("indirect_function", &[("chosen_at_load_time", 2)]);
+}
+
+#[test]
+fn a_symbolic_librarys_calls_to_itself_run_unseen() {
+    let lab = Lab::new(PROGRAM);
+    lab.library("probe", "fixtures/probe.c", &["-Wl,-Bsymbolic"]);
+    lab.counts("inner_call", &[("tail", 1)]);
+}
+
+#[test]
+fn a_function_that_was_absent_is_found_once_its_library_is_loaded() {
+    with_plugins().counts("loaded_late", &[("tick", 1), ("which", 1)]);
+}

@@ -43,3 +43,5 @@ SCENARIO(bindings) {
         printf("%d %g\n", result, api_time_());
     }
 }
+
+SCENARIO(instead) { printf("%d\n", replaced_by_a_span(4)); }

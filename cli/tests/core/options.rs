@@ -31,6 +31,11 @@ fn a_meaning_changes_arguments_and_sees_the_result() {
 }
 
 #[test]
+fn instead_makes_the_call_itself_and_counts_only_what_it_chooses() {
+    lab().counts("instead", &[("phase", 1), ("tick", 1)]);
+}
+
+#[test]
 fn a_weak_reference_to_an_absent_function_gets_its_fallback_and_leaves_no_file() {
     let lab = lab();
     for build in Build::BOTH {
