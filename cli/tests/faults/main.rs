@@ -7,5 +7,6 @@ mod folders;
 mod kills;
 #[path = "../fixtures/lab.rs"]
 mod lab;
+mod old_runs;
 mod programs;
 mod resources;
