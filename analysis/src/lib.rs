@@ -5,6 +5,7 @@
 //!
 //! This crate's Rust interface is shared among waylay's own crates and is not stable.
 
+mod import;
 pub mod profile;
 mod run;
 pub mod stalls;
@@ -12,6 +13,8 @@ pub mod summary;
 mod symbols;
 pub mod teams;
 pub mod trace;
+pub mod units;
+pub mod waits;
 pub mod words;
 
 pub use run::{Clock, OpenError, Process, Run, State, World};

@@ -8,14 +8,16 @@ mod worlds;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fmt, fs, io};
 
 pub use clock::Clock;
 pub use process::{Process, State};
+use tempfile::TempDir;
 use waylay_format::directory::MARKER;
 pub use worlds::World;
 
-use crate::words;
+use crate::{import, words};
 
 /// A snapshot of a run, which may still be going on.
 #[derive(Clone, Debug)]
@@ -29,11 +31,29 @@ pub struct Run {
     pub worlds: Vec<World>,
     /// What is missing or doubtful, each with its cause and remedy.
     pub warnings: Vec<String>,
+    /// The process files that an archive was converted to.
+    imported: Option<Arc<TempDir>>,
 }
 
 impl Run {
-    /// Reads a run directory. A file that cannot be read is a warning, and hides no other.
-    pub fn open(directory: &Path) -> Result<Self, OpenError> {
+    /// Reads a run directory or an OTF2 archive. A file that cannot be read is a warning, and hides no other.
+    pub fn open(path: &Path) -> Result<Self, OpenError> {
+        let Some(anchor) = import::anchor(path) else { return Self::read(path) };
+        let folder =
+            TempDir::with_prefix("waylay-").map_err(|error| OpenError::Io(std::env::temp_dir(), error))?;
+        import::convert(&anchor, folder.path())
+            .map_err(|error| OpenError::Archive(anchor.clone(), error.0))?;
+        let run = Self::read(folder.path())
+            .map_err(|_| OpenError::Archive(anchor, "it has no locations".into()))?;
+        Ok(Self { directory: path.to_owned(), imported: Some(Arc::new(folder)), ..run })
+    }
+
+    /// Whether it is another tool's archive, whose times are used as they are.
+    pub fn is_imported(&self) -> bool {
+        self.imported.is_some()
+    }
+
+    fn read(directory: &Path) -> Result<Self, OpenError> {
         let found = files::read(directory).map_err(|error| OpenError::Io(directory.to_owned(), error))?;
         if found.images.is_empty() && found.warnings.is_empty() && !directory.join(MARKER).exists() {
             return Err(OpenError::NotARun(directory.to_owned()));
@@ -46,7 +66,13 @@ impl Run {
         let worlds = worlds::assign(&mut processes);
         processes.sort_by_key(|process| (process.world, process.rank.is_none(), process.rank));
 
-        let mut run = Self { directory: directory.to_owned(), processes, worlds, warnings: found.warnings };
+        let mut run = Self {
+            directory: directory.to_owned(),
+            processes,
+            worlds,
+            warnings: found.warnings,
+            imported: None,
+        };
         run.warnings.extend(gaps::find(&run));
         Ok(run)
     }
@@ -93,13 +119,18 @@ pub enum OpenError {
     Io(PathBuf, io::Error),
     /// It holds nothing of waylay's.
     NotARun(PathBuf),
+    /// It is an OTF2 archive that cannot be read, and why.
+    Archive(PathBuf, String),
 }
 
 impl fmt::Display for OpenError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let remedy = "give the folder that `waylay run` wrote";
+        let remedy = "give the folder that `waylay run` wrote, or an OTF2 anchor file";
         match self {
             Self::Io(path, error) => write!(f, "cannot read {}: {error}; {remedy}", path.display()),
+            Self::Archive(path, cause) => {
+                write!(f, "cannot read the OTF2 archive {}: {cause}", path.display())
+            }
             Self::NotARun(path) => write!(f, "{} holds no waylay run; {remedy}", path.display()),
         }
     }

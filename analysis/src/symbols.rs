@@ -112,6 +112,12 @@ impl Symbols {
     /// The site with this id, of a process that was added.
     pub fn site(&self, process: &Process, id: u32) -> Site {
         let definitions = &process.image.definitions;
+        if let Some(place) = definitions.places.get(&id) {
+            let [function, file] =
+                [&place.function, &place.file].map(|it| (!it.is_empty()).then(|| it.as_str().into()));
+            let line = Some(place.line).filter(|&line| line > 0);
+            return Site { frames: Arc::new([Frame { function, file, line, ..Frame::default() }]) };
+        }
         let chain = std::iter::successors(definitions.sites.get(&id), |it| definitions.sites.get(&it.caller));
         let parts = chain.map(|site| {
             let known = definitions.modules.get(&site.module).and_then(|it| self.modules.get(&Build::of(it)));
@@ -158,6 +164,7 @@ impl Frame {
             Self { module: Some(module), offset: Some(offset), .. } => {
                 format!("{}+{offset:#x}", name(module))
             }
+            Self { function: Some(function), .. } => function.to_string(),
             _ => "generated code".to_owned(),
         }
     }

@@ -38,7 +38,9 @@ impl<'a> Trace<'a> {
     /// reads all of it to align their clocks.
     pub fn of(run: &'a Run, symbols: &Symbols) -> Self {
         let mut trace = recorded::open(run, symbols);
-        clocks::align(&mut trace);
+        if !run.is_imported() {
+            clocks::align(&mut trace);
+        }
         trace
     }
 
@@ -46,7 +48,7 @@ impl<'a> Trace<'a> {
     pub fn across_hosts(run: &'a Run, symbols: &Symbols) -> Option<Self> {
         let traced = run.processes.iter().filter(|it| recorded::is_traced(it));
         let hosts: BTreeSet<_> = traced.map(|process| process.clock.id).collect();
-        (hosts.len() > 1).then(|| Self::of(run, symbols))
+        (hosts.len() > 1 && !run.is_imported()).then(|| Self::of(run, symbols))
     }
 
     /// The trace from any other source, whose times are on one base already.

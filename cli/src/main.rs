@@ -8,13 +8,13 @@ mod run;
 mod table;
 mod terminal;
 mod tools;
-mod units;
 mod wrap;
 
 use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
+use waylay_analysis::units;
 
 /// Profiles a program's calls into MPI and other libraries, with no rebuild.
 #[derive(Parser)]

@@ -161,6 +161,18 @@ records! {
         members: Vec<RankRun>,
     }
 
+    /// A site that another tool has resolved already. It shares its ids with [`Site`].
+    pub struct Place = 50 {
+        /// Its id.
+        id: u32,
+        /// The calling function, or empty.
+        function: String,
+        /// The source file, or empty.
+        file: String,
+        /// The line, or 0.
+        line: u32,
+    }
+
     /// A moment at which calls began or ceased to be traced. A call is traced if tracing is on when it begins.
     pub struct TraceSwitch = 30 {
         /// Whether they are traced from now on.
@@ -385,6 +397,7 @@ pub struct Definitions {
     pub contexts: BTreeMap<u32, Context>,
     pub modules: BTreeMap<u32, Module>,
     pub sites: BTreeMap<u32, Site>,
+    pub places: BTreeMap<u32, Place>,
     pub texts: BTreeMap<u32, String>,
     pub metrics: BTreeMap<u32, Metric>,
     pub communicators: BTreeMap<u32, Communicator>,
@@ -428,6 +441,7 @@ impl Definitions {
             Definition::Context(it) => drop(self.contexts.insert(it.id, it)),
             Definition::Module(it) => drop(self.modules.insert(it.id, it)),
             Definition::Site(it) => drop(self.sites.insert(it.id, it)),
+            Definition::Place(it) => drop(self.places.insert(it.id, it)),
             Definition::Text(it) => drop(self.texts.insert(it.id, it.text)),
             Definition::Metric(it) => drop(self.metrics.insert(it.id, it)),
             Definition::Communicator(it) => drop(self.communicators.insert(it.id, it)),

@@ -5,8 +5,10 @@
 mod archive;
 pub mod constants;
 mod library;
+mod reading;
 mod records;
 
 pub use archive::Archive;
 pub use library::{Error, Library};
+pub use reading::{Definition, Reader, Record};
 pub use records::{DefinitionWriter, EventWriter};

@@ -21,6 +21,8 @@ pub struct Job {
     pub locations: Vec<Location>,
     /// The functions and regions.
     pub functions: Vec<Function>,
+    /// Those of `functions` that have a library but are the program's own work, such as a loop's body.
+    pub work: std::collections::BTreeSet<u32>,
     /// The places in the source.
     pub sites: Vec<Site>,
     /// What steps enter and leave.
@@ -44,6 +46,7 @@ impl Default for Job {
             processes: Vec::new(),
             locations: Vec::new(),
             functions: Vec::new(),
+            work: Default::default(),
             sites: Vec::new(),
             call_sites: Vec::new(),
             communicators: vec![Communicator::default()],

@@ -194,6 +194,9 @@ impl Names {
         };
         let function = Function { name: symbols.function_name(process, id).into(), library };
         let function = intern(&mut self.functions, &mut job.functions, function);
+        if process.image.definitions.functions.get(&id).is_some_and(|it| it.kind == FunctionKind::Work) {
+            job.work.insert(function);
+        }
         let site = intern(&mut self.sites, &mut job.sites, symbols.site(process, site));
         intern(&mut self.call_sites, &mut job.call_sites, CallSite { function, site })
     }

@@ -1,0 +1,284 @@
+//! What an analysis finds. Lengths are seconds; moments are nanoseconds on the trace's time base.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Efficiency, Fix, Pattern};
+use crate::Site;
+
+/// The facts about one launch of a job.
+#[derive(Clone, Debug, Default)]
+pub struct Analysis {
+    /// Whether there was a trace. Without one there are only `efficiency` and `sites`.
+    pub traced: bool,
+    /// The launch.
+    pub world: usize,
+    /// The time from the end of initialisation to the start of finalisation.
+    pub seconds: f64,
+    /// How many processes took part.
+    pub processes: usize,
+    /// How many threads those had, counting the main ones and the workers of teams.
+    pub threads: usize,
+    /// The calls and their events, with a call's entry and exit counted apart.
+    pub events: u64,
+    /// The POP metrics, unless the run is too short to have any.
+    pub efficiency: Option<Efficiency>,
+    /// How the messages paired up.
+    pub messages: Messages,
+    /// The waiting of each pattern that occurs.
+    pub patterns: BTreeMap<Pattern, Total>,
+    /// The waits by most specific pattern, place and cause, the longest first.
+    pub waits: Vec<WaitGroup>,
+    /// The messages by the places that sent and received them.
+    pub traffic: Vec<Traffic>,
+    /// The places that called a library.
+    pub sites: Vec<SiteFacts>,
+    /// The chain of work that set the length of the run.
+    pub critical_path: CriticalPath,
+    /// What is missing or doubtful.
+    pub warnings: Vec<String>,
+    pub(super) gains: Vec<(Fix, f64)>,
+}
+
+/// How the messages paired up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Messages {
+    /// Those with both ends in the trace.
+    pub matched: u64,
+    /// The sends and receives with no other end.
+    pub unmatched: u64,
+    /// Those received before they were sent, by the clocks.
+    pub clock_violations: u64,
+}
+
+/// Waiting, summed over threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Total {
+    /// How long.
+    pub seconds: f64,
+    /// How often.
+    pub instances: u64,
+}
+
+/// A function, called from one place.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    /// What was called.
+    pub call: Arc<str>,
+    /// Where.
+    pub site: Site,
+}
+
+/// A piece of the program.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Code {
+    /// The call that ends it, or that it lies inside.
+    pub place: Place,
+    /// The call after which it begins, if any does.
+    pub after: Option<Place>,
+    /// Whether it is the time inside `place`, not the time before it.
+    pub inside: bool,
+}
+
+/// Some threads.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Who {
+    /// Their processes' ranks, ascending.
+    pub ranks: Vec<u32>,
+    /// Their numbers in their teams, where that tells more than the ranks do.
+    pub threads: Vec<u32>,
+    /// Their indices in [`crate::trace::Job::locations`].
+    pub locations: Vec<usize>,
+}
+
+/// One wait.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Wait {
+    /// Its most specific pattern.
+    pub pattern: Pattern,
+    /// The location that waited.
+    pub location: usize,
+    /// The call site that it waited in.
+    pub call_site: u32,
+    /// When it began.
+    pub start: u64,
+    /// When it ended.
+    pub end: u64,
+    /// The location that it waited for.
+    pub late_location: usize,
+    /// The location with the greatest part in its root cause.
+    pub cause_location: usize,
+}
+
+/// The longest wait of a group.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Instance {
+    /// When it began.
+    pub start: u64,
+    /// When it ended.
+    pub end: u64,
+    /// The location that waited.
+    pub waiting: usize,
+    /// The location at the root of its cause.
+    pub causing: usize,
+}
+
+/// The waits of one pattern at one place that have one main cause.
+#[derive(Clone, Debug, Default)]
+pub struct WaitGroup {
+    /// Their most specific pattern.
+    pub pattern: Pattern,
+    /// Their time and number.
+    pub total: Total,
+    /// Where they waited.
+    pub place: Place,
+    /// Who waited.
+    pub waiting: Who,
+    /// The call that the longest of them waited for directly.
+    pub late: Place,
+    /// The code at the root of the chains of waits.
+    pub cause: Code,
+    /// Who ran it.
+    pub causing: Who,
+    /// The part of the time that is due to `cause`. The rest has many small causes.
+    pub cause_seconds: f64,
+    /// The part that came through other waits.
+    pub indirect_seconds: f64,
+    /// The part spent on messages sent from a buffer that the sender had just received into.
+    pub forwarded_seconds: f64,
+    /// The part spent on messages sent from another buffer.
+    pub independent_seconds: f64,
+    /// The part spent on messages from a buffer that the sender's neighbouring send used too.
+    pub same_buffer_seconds: f64,
+    /// The size of the message that the longest of them waited for.
+    pub bytes: u64,
+    /// Whether `place` is a barrier that mostly stands next to another collective.
+    pub beside_collective: bool,
+    /// The longest of them.
+    pub worst: Instance,
+    /// What to ask [`Analysis::gains`] about.
+    pub fix: Fix,
+}
+
+/// The messages from one place to another.
+#[derive(Clone, Debug, Default)]
+pub struct Traffic {
+    /// The call that started them.
+    pub send: Place,
+    /// Who made it.
+    pub senders: Who,
+    /// The call that completed their receives.
+    pub receive: Place,
+    /// Who made it.
+    pub receivers: Who,
+    /// How many there were.
+    pub count: u64,
+    /// Their bytes.
+    pub bytes: u64,
+    /// Their part of the time in both calls, less the waiting.
+    pub seconds: f64,
+}
+
+/// The calls from one place.
+#[derive(Clone, Debug, Default)]
+pub struct SiteFacts {
+    /// The place.
+    pub place: Place,
+    /// The library; empty for a region.
+    pub library: Arc<str>,
+    /// Who called.
+    pub who: Who,
+    /// How many calls there were.
+    pub calls: u64,
+    /// The time in them.
+    pub seconds: f64,
+    /// The part of that which is waiting of some pattern.
+    pub wait_seconds: f64,
+    /// Without a trace: the part beyond what the process with the least spent there.
+    pub spread_seconds: f64,
+    /// The messages, one-sided accesses and copies that they started.
+    pub transfers: u64,
+    /// The bytes of those.
+    pub bytes: u64,
+    /// The calls that found nothing to do.
+    pub polls: u64,
+    /// The time from the first to the last of each run of those.
+    pub polling_seconds: f64,
+    /// The barriers directly before or after another collective on their communicator.
+    pub beside_collective: u64,
+}
+
+/// The chain of work that set the length of the run.
+#[derive(Clone, Debug, Default)]
+pub struct CriticalPath {
+    /// Its length.
+    pub seconds: f64,
+    /// Its time by process and code, the longest first.
+    pub shares: Vec<PathShare>,
+    /// Its course, in order. Neighbours shorter than a 4,000th of the run are merged.
+    pub stretches: Vec<Stretch>,
+}
+
+/// The time that the critical path spends in some code on one location.
+#[derive(Clone, Debug)]
+pub struct PathShare {
+    /// The location.
+    pub location: usize,
+    /// Its rank.
+    pub rank: Option<u32>,
+    /// The code.
+    pub code: Code,
+    /// The time.
+    pub seconds: f64,
+}
+
+/// A part of the critical path that lies on one location.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stretch {
+    /// The location.
+    pub location: usize,
+    /// When the path comes to it.
+    pub start: u64,
+    /// When it leaves.
+    pub end: u64,
+}
+
+impl Place {
+    /// `ring.c:12`, or failing that the calling function or an address, or nothing.
+    pub fn position(&self) -> Option<String> {
+        self.site.frames.first().map(crate::Frame::position)
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.position() {
+            Some(position) => write!(f, "{} at {position}", self.call),
+            None => f.write_str(&self.call),
+        }
+    }
+}
+
+impl std::fmt::Display for Code {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match &self.after {
+            _ if self.inside => write!(f, "the time in {}", self.place),
+            Some(after) if self.place.call.is_empty() => write!(f, "the code after {after}"),
+            Some(after) => write!(f, "the code between {after} and {}", self.place),
+            None => write!(f, "the code before {}", self.place),
+        }
+    }
+}
+
+impl std::fmt::Display for Who {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let ranks = crate::words::ranks(self.ranks.iter().copied());
+        let threads = crate::words::ranks(self.threads.iter().copied()).replace("rank", "thread");
+        match (self.ranks.is_empty(), self.threads.is_empty()) {
+            (true, true) => f.write_str("the process"),
+            (true, false) => f.write_str(&threads),
+            (false, true) => f.write_str(&ranks),
+            (false, false) => write!(f, "{threads} of {ranks}"),
+        }
+    }
+}

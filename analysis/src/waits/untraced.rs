@@ -1,0 +1,77 @@
+//! What a profile alone can show.
+
+use std::collections::BTreeMap;
+
+use super::calls::longest_world;
+use super::efficiency::Usage;
+use super::roles::{Role, Traits};
+use super::{Analysis, Efficiency, Place, SiteFacts};
+use crate::profile::{Entry, Profile};
+
+impl Analysis {
+    /// The efficiency and the call sites of a run that has no trace.
+    pub fn of_profiles(profiles: &[Profile], world: Option<usize>) -> Self {
+        let times = profiles.iter().map(|it| (it.process.world, it.process.seconds()));
+        let world = world.unwrap_or_else(|| longest_world(times));
+        let mut profiles: Vec<_> = profiles.iter().filter(|it| it.process.world == world).collect();
+        if profiles.iter().any(|it| it.process.rank.is_some()) {
+            profiles.retain(|it| it.process.rank.is_some());
+        }
+        let (mut usages, mut seconds) = (Vec::new(), 0.0_f64);
+        let mut sites: BTreeMap<Place, (SiteFacts, Vec<f64>)> = BTreeMap::new();
+        for (index, profile) in profiles.iter().enumerate() {
+            let (mut window, mut communicating) = (profile.process.seconds(), 0.0);
+            for entry in &profile.entries {
+                let traits = Traits::of(&entry.function);
+                if entry.path.iter().any(|outer| matches!(Traits::of(outer).role, Role::Ranks | Role::Device))
+                {
+                    continue;
+                } else if traits.initialises || traits.finalises {
+                    window -= entry.totals.seconds;
+                    continue;
+                }
+                let place = Place { call: entry.function.name.clone(), site: entry.site.clone() };
+                let (facts, times) = sites.entry(place).or_default();
+                add(facts, entry, profile.process.rank);
+                if traits.role == Role::Ranks {
+                    communicating += entry.totals.seconds;
+                    times.resize(profiles.len(), 0.0);
+                    times[index] += entry.totals.seconds;
+                }
+            }
+            let open =
+                profile.open_calls.iter().filter(|call| Traits::of(&call.function).role == Role::Ranks);
+            let useful = window - communicating - open.map(|call| call.seconds).fold(0.0, f64::max);
+            seconds = seconds.max(window);
+            usages.push(Usage { rank: profile.process.rank, outside_ranks: useful, useful: vec![useful] });
+        }
+        let sites = sites.into_iter().map(|(place, (facts, times))| {
+            let least = times.iter().copied().filter(|&time| time > 0.0).fold(f64::INFINITY, f64::min);
+            SiteFacts {
+                place,
+                spread_seconds: times.iter().map(|time| (time - least).max(0.0)).sum(),
+                ..facts
+            }
+        });
+        Self {
+            world,
+            seconds,
+            processes: usages.len(),
+            threads: usages.len(),
+            efficiency: Efficiency::of(&usages, seconds),
+            sites: sites.collect(),
+            ..Self::default()
+        }
+    }
+}
+
+fn add(facts: &mut SiteFacts, entry: &Entry, rank: Option<u32>) {
+    facts.library = entry.function.library.clone().unwrap_or_default();
+    if facts.who.ranks.last() != rank.as_ref() {
+        facts.who.ranks.extend(rank);
+    }
+    facts.calls = facts.calls.saturating_add(entry.totals.calls);
+    facts.seconds += entry.totals.seconds;
+    facts.transfers = entry.totals.sizes.iter().fold(facts.transfers, |sum, &it| sum.saturating_add(it));
+    facts.bytes = facts.bytes.saturating_add(entry.totals.bytes_sent.max(entry.totals.bytes_received));
+}

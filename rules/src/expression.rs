@@ -1,0 +1,114 @@
+//! CEL expressions, and text that holds some.
+
+use cel::{Context, Program, Value};
+use waylay_analysis::waits::Analysis;
+
+use crate::facts::{self, Facts, Kind};
+
+pub(crate) struct Expression(Program);
+
+/// Text with expressions between `{{` and `}}`: each piece of text, and the expression after it.
+pub(crate) struct Template(Vec<(String, Option<Expression>)>);
+
+impl Expression {
+    /// Compiles an expression, and checks its names even where evaluation would skip them.
+    pub fn new(source: &str, kind: Kind) -> Result<Self, String> {
+        let program = Program::compile(source).map_err(|errors| {
+            let first = errors.errors.first().map_or("", |error| error.msg.as_str());
+            format!("`{}` is not CEL: {first}", source.trim())
+        })?;
+        for (variable, fact) in selections(source) {
+            let known = match variable {
+                "run" => Facts::of_run(&Analysis::default()),
+                _ if variable == kind.name() => kind.sample(),
+                "wait" | "message" | "site" => {
+                    return Err(format!(
+                        "`{variable}.{fact}` needs `on = \"{variable}\"`; this rule is on a {}",
+                        kind.name()
+                    ));
+                }
+                _ => continue,
+            };
+            if !known.0.contains_key(fact) {
+                let mut names: Vec<String> = known.0.into_keys().collect();
+                names.sort();
+                return Err(format!("`{variable}` has no fact `{fact}`; it has {}", names.join(", ")));
+            }
+        }
+        Ok(Self(program))
+    }
+
+    /// Its value for made-up facts, unless it fails only because of those.
+    pub fn trial(&self, kind: Kind) -> Result<Option<Value>, String> {
+        use cel::ExecutionError::{DivisionByZero, IndexOutOfBounds, RemainderByZero};
+        let mut context = facts::context(&Analysis::default());
+        context.add_variable_from_value(kind.name(), kind.sample().0);
+        match self.0.execute(&context) {
+            Err(DivisionByZero(_) | RemainderByZero(_) | IndexOutOfBounds(_)) => Ok(None),
+            result => result.map(Some).map_err(|error| error.to_string()),
+        }
+    }
+
+    pub fn value(&self, context: &Context) -> Result<Value, String> {
+        self.0.execute(context).map_err(|error| error.to_string())
+    }
+}
+
+/// Each `variable.fact` outside strings.
+fn selections(source: &str) -> impl Iterator<Item = (&str, &str)> {
+    let (mut quote, mut escaped) = (None, false);
+    let words = source.split(move |character: char| {
+        match quote {
+            _ if std::mem::take(&mut escaped) => {}
+            Some(_) if character == '\\' => escaped = true,
+            Some(open) => quote = Some(open).filter(|&open| open != character),
+            None if matches!(character, '"' | '\'') => quote = Some(character),
+            None => return !(character.is_alphanumeric() || matches!(character, '_' | '.')),
+        }
+        true
+    });
+    words.filter_map(|word| {
+        let mut parts = word.split('.');
+        Some((parts.next()?, parts.next().filter(|fact| !fact.is_empty())?))
+    })
+}
+
+impl Template {
+    pub fn new(source: &str, kind: Kind) -> Result<Self, String> {
+        let mut pieces = Vec::new();
+        let mut rest = source;
+        while let Some((text, open)) = rest.split_once("{{") {
+            let (inside, after) = open.split_once("}}").ok_or("a `{{` has no `}}`")?;
+            let expression = Expression::new(inside, kind)?;
+            expression.trial(kind)?;
+            pieces.push((text.to_owned(), Some(expression)));
+            rest = after;
+        }
+        pieces.push((rest.to_owned(), None));
+        Ok(Self(pieces))
+    }
+
+    /// The text as one line.
+    pub fn text(&self, context: &Context) -> Result<String, String> {
+        let mut whole = String::new();
+        for (text, expression) in &self.0 {
+            whole += text;
+            if let Some(expression) = expression {
+                whole += &spell(&expression.value(context)?);
+            }
+        }
+        Ok(whole.split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+}
+
+fn spell(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.to_string(),
+        Value::Int(number) => number.to_string(),
+        Value::UInt(number) => number.to_string(),
+        Value::Float(number) => number.to_string(),
+        Value::Bool(truth) => truth.to_string(),
+        Value::List(items) => items.iter().map(spell).collect::<Vec<_>>().join(", "),
+        other => format!("{other:?}"),
+    }
+}

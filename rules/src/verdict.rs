@@ -1,0 +1,55 @@
+//! The three lines that say how a run went.
+
+use waylay_analysis::units::{seconds, share};
+use waylay_analysis::waits::Analysis;
+use waylay_analysis::words::counted;
+
+use crate::Finding;
+
+pub(crate) fn of(analysis: &Analysis, findings: &[Finding]) -> [String; 3] {
+    let mut size = counted(analysis.processes, "process");
+    if analysis.threads > analysis.processes {
+        size += &format!(" with {}", counted(analysis.threads, "thread"));
+    }
+    let run = format!("{size} ran for {}", seconds(analysis.seconds));
+    let efficiency = match analysis.efficiency.as_ref().map(|it| it.overall) {
+        Some(it) => format!(
+            "{run} at {} parallel efficiency (load balance {}, communication {}).",
+            share(it.parallel, 1.0),
+            share(it.load_balance, 1.0),
+            share(it.communication, 1.0),
+        ),
+        None => format!("{run}, which is too little to judge."),
+    };
+    let loss = match findings.first() {
+        Some(worst) => {
+            format!(
+                "The greatest loss is {} in {}: {} of the run.",
+                worst.pattern,
+                worst.place,
+                share(worst.share, 1.0)
+            )
+        }
+        None if analysis.traced && analysis.warnings.is_empty() => {
+            "Nothing lost enough time to matter.".to_owned()
+        }
+        None => "Nothing that the data shows lost enough time to matter.".to_owned(),
+    };
+    // The first of equals, since `max_by` keeps the last.
+    let gains = findings.iter().rev().filter_map(|it| Some((it, it.gain.filter(|&gain| gain > 0.0)?)));
+    let action = match gains.max_by(|one, other| one.1.total_cmp(&other.1)) {
+        _ if !analysis.traced => {
+            "To learn who waited for whom and why, run again with `waylay run --trace`.".to_owned()
+        }
+        Some((finding, gain)) => {
+            let saves = format!("would save about {} ({})", seconds(gain), share(gain, analysis.seconds));
+            match finding.cause.as_ref().filter(|_| finding.worst.is_some()) {
+                Some(cause) => format!("Removing the delay of {} in {} {saves}.", cause.who, cause.code),
+                None => format!("Removing the cost of {} {saves}.", finding.place),
+            }
+        }
+        None if findings.is_empty() => "To make it faster, look at the work on its critical path.".to_owned(),
+        None => "No single cause sets the run time: removing one leaves others as late.".to_owned(),
+    };
+    [efficiency, loss, action]
+}
