@@ -27,6 +27,9 @@ global_asm!(
 /// The kernel's name for the clock source that [`cycles`] reads.
 pub(crate) const CYCLE_CLOCK_SOURCE: &str = "tsc";
 
+/// The relocations that store a symbol's address: in data, and in the global offset table.
+pub(crate) const ADDRESS_RELOCATIONS: [u32; 2] = [1, 6];
+
 /// The cycle counter, with no fence: a fence would double the cost of a call.
 #[inline(always)]
 pub(crate) fn cycles() -> u64 {

@@ -73,6 +73,12 @@ pub fn symbol_beside(address: *const c_void, name: &CStr) -> Option<NonNull<c_vo
     NonNull::new(unsafe { (arch::core().symbol_beside)(address as usize, name.as_ptr()) })
 }
 
+/// Makes weak references to absent functions null again, unless their declarations have a
+/// `fallback`. That happens by itself at start-up; call this to do it for modules opened since.
+pub fn hide_absent_functions() {
+    unobserved(loader::hide_absent_functions);
+}
+
 /// Runs `work`, whose calls to wrapped functions go straight through, as a hook's do.
 pub fn unobserved<T>(work: impl FnOnce() -> T) -> T {
     struct Restore(bool);

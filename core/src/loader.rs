@@ -7,6 +7,7 @@ mod elf;
 mod modules;
 mod overrides;
 mod resolve;
+mod weak;
 
 use std::sync::atomic::AtomicUsize;
 
@@ -15,6 +16,7 @@ pub(crate) use modules::{containing, incompatible, is_wrapper, note_initial_modu
 pub(crate) use resolve::{
     Resolved, any_definition, definition_beside, for_caller, for_passing_through, has_rival, next_after_us,
 };
+pub(crate) use weak::hide_absent_functions;
 
 /// Grows whenever addresses that were resolved, or hooks that were chosen, may no longer hold.
 pub(crate) static EPOCH: AtomicUsize = AtomicUsize::new(1);

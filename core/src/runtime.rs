@@ -25,7 +25,9 @@ mod triggers;
 use std::ffi::{CStr, c_char, c_void};
 
 pub(crate) use map::hash_bytes;
+pub(crate) use memory::page_size;
 pub(crate) use process::is_forked_child;
+pub(crate) use section::Buffer;
 pub(crate) use settings::Settings;
 use waylay_format::definitions::{Property, property};
 

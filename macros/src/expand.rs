@@ -22,11 +22,26 @@ pub fn block(block: &Block) -> TokenStream {
             let model = function.behaviour().map_or(function, |it| *models.entry(it).or_insert(function));
             code.extend(self::function(block, function, model, !versioned));
         }
+        code.extend(
+            functions.iter().find(|function| function.fallback.is_some()).map(|it| fallback_marker(it)),
+        );
         if versioned {
             code.extend(version_switch(functions));
         }
     }
     code
+}
+
+/// Tells the core that a weak reference to the function may keep pointing to the wrapper.
+fn fallback_marker(function: &Function) -> TokenStream {
+    let (attributes, marker) = (attributes(function), format!("waylay_fallback_{}", function.symbol.value()));
+    quote! {
+        #attributes
+        const _: () = {
+            #[unsafe(export_name = #marker)]
+            static MARKER: u8 = 0;
+        };
+    }
 }
 
 /// The name of a hidden item that belongs to `function`.

@@ -236,7 +236,8 @@ fn detect() -> Option<&'static Abi> {
 }
 
 fn identify() -> Option<Abi> {
-    crate::weak::hide_absent_functions();
+    // One binary of mpi4py serves many versions of a library, through weak references.
+    waylay::hide_absent_functions();
     let version = library::version().unwrap_or_else(|| "no version given".to_owned());
     waylay::record::version(library::NAME, &version);
     let abi = match library::standard_abi_version() {

@@ -32,7 +32,6 @@ mod ranks;
 mod sizes;
 mod state;
 mod status;
-mod weak;
 
 pub use chapters::*;
 pub use handles::{Comm, Datatype, Errhandler, File, Group, Info, Message, Op, Request, Session, Win};

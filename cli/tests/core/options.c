@@ -3,7 +3,7 @@
 #include "probe.h"
 #include "scenario.h"
 
-__attribute__((weak)) int absent(int), absent_variadic(int, ...), absent_for_good(void);
+__attribute__((weak)) int absent(int), absent_variadic(int, ...), absent_for_good(void), absent_untested(void);
 
 SCENARIO(names) { printf("%d %d %d\n", type(), shown_otherwise(), skipped()); }
 
@@ -18,8 +18,12 @@ SCENARIO(weak_reference) {
     if (absent) printf("%d %d\n", absent(5), absent_variadic(1, 2.0));
 }
 
-SCENARIO(no_fallback) {
-    if (absent_for_good) absent_for_good();
+SCENARIO(no_fallback) { absent_untested(); }
+
+static int (*volatile in_data)(void) = absent_for_good;
+
+SCENARIO(weak_without_fallback) {
+    CHECK(absent_for_good == NULL && in_data == NULL);
 }
 
 SCENARIO(look_up_absent) {

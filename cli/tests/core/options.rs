@@ -45,11 +45,16 @@ fn a_weak_reference_to_an_absent_function_gets_its_fallback_and_leaves_no_file()
 }
 
 #[test]
+fn a_weak_reference_to_an_absent_function_with_no_fallback_stays_null() {
+    lab().compare("weak_without_fallback", |outcome| assert_eq!(outcome.stderr, ""));
+}
+
+#[test]
 fn an_absent_function_with_no_fallback_ends_the_process_as_the_loader_would() {
     let lab = lab();
     for build in Build::BOTH {
         let outcome = lab.observed("no_fallback", build).fails();
-        assert_eq!(outcome.says("undefined symbol: absent_for_good").status.code(), Some(127));
+        assert_eq!(outcome.says("undefined symbol: absent_untested").status.code(), Some(127));
     }
 }
 

@@ -19,6 +19,7 @@ const DT_RELASZ: i64 = 8;
 const DT_JMPREL: i64 = 23;
 const DT_PLTRELSZ: i64 = 2;
 const DT_RELACOUNT: i64 = 0x6fff_fff9;
+const STB_WEAK: u8 = 2;
 const STT_TLS: u8 = 6;
 const STT_GNU_IFUNC: u8 = 10;
 const NT_GNU_BUILD_ID: u32 = 3;
@@ -101,6 +102,12 @@ pub(crate) struct Import {
     pub version: Option<&'static [u8]>,
 }
 
+/// A word that holds a symbol's address, or null if nothing defines the symbol.
+pub(crate) struct WeakReference {
+    pub name: &'static [u8],
+    pub place: *mut usize,
+}
+
 impl Module {
     /// # Safety
     /// The arguments are the loader's for one module, which outlives every use of the result.
@@ -133,10 +140,21 @@ impl Module {
 
     /// The address ranges that it is mapped at.
     pub fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
-        self.segments(libc::PT_LOAD).map(|segment| {
-            let start = self.bias.wrapping_add(segment.p_vaddr as usize);
-            start..start + segment.p_memsz as usize
-        })
+        self.segments(libc::PT_LOAD).map(|segment| self.range(segment))
+    }
+
+    fn range(&self, segment: &Elf64_Phdr) -> Range<usize> {
+        let start = self.bias.wrapping_add(segment.p_vaddr as usize);
+        start..start + segment.p_memsz as usize
+    }
+
+    pub fn is_writable_for_relocation(&self, address: usize) -> bool {
+        self.segments(libc::PT_LOAD)
+            .any(|it| it.p_flags & libc::PF_W != 0 && self.range(it).contains(&address))
+    }
+
+    pub fn protected_after_relocation(&self) -> Option<Range<usize>> {
+        self.segments(libc::PT_GNU_RELRO).next().map(|segment| self.range(segment))
     }
 
     pub fn contains(&self, address: usize) -> bool {
@@ -290,23 +308,39 @@ impl Module {
         None
     }
 
+    fn relocations(&self, table: i64, size: i64) -> &'static [Relocation] {
+        let Some((start, bytes)) = self.table::<Relocation>(table).zip(self.values(size).next()) else {
+            return &[];
+        };
+        // SAFETY: the two tags give the table's address and its size in bytes.
+        unsafe { std::slice::from_raw_parts(start, bytes / size_of::<Relocation>()) }
+    }
+
+    /// The relocations of its data, less the leading ones that name no symbol.
+    fn data_relocations(&self) -> &'static [Relocation] {
+        let without_symbol = self.values(DT_RELACOUNT).next().unwrap_or(0);
+        self.relocations(DT_RELA, DT_RELASZ).get(without_symbol..).unwrap_or_default()
+    }
+
+    /// The words in which it keeps the addresses of symbols that it can do without.
+    pub fn weak_references(&self) -> impl Iterator<Item = WeakReference> {
+        let symbols = self.table::<Elf64_Sym>(DT_SYMTAB);
+        let holds_address = |it: &&Relocation| crate::arch::ADDRESS_RELOCATIONS.contains(&(it.info as u32));
+        self.data_relocations().iter().filter(holds_address).filter_map(move |relocation| {
+            // SAFETY: a relocation names a symbol of the table.
+            let symbol = unsafe { &*symbols?.add((relocation.info >> 32) as usize) };
+            let place = self.bias.wrapping_add(relocation.offset as usize) as *mut usize;
+            let is_weak = symbol.st_shndx == 0 && symbol.st_info >> 4 == STB_WEAK;
+            is_weak.then(|| Some(WeakReference { name: self.string(symbol.st_name as usize)?, place }))?
+        })
+    }
+
     /// How it refers to `name`, if the loader binds that name for it.
     pub fn import(&self, name: &[u8]) -> Option<Import> {
         let symbols = self.table::<Elf64_Sym>(DT_SYMTAB)?;
         let strings = self.table::<c_char>(DT_STRTAB)?;
-        let relocations = |table, size| -> &[Relocation] {
-            match (self.table::<Relocation>(table), self.values(size).next()) {
-                // SAFETY: the two tags give the table's address and its size in bytes.
-                (Some(start), Some(bytes)) => unsafe {
-                    std::slice::from_raw_parts(start, bytes / size_of::<Relocation>())
-                },
-                _ => &[],
-            }
-        };
-        let without_symbol = self.values(DT_RELACOUNT).next().unwrap_or(0);
-        let data = relocations(DT_RELA, DT_RELASZ).get(without_symbol..).unwrap_or_default();
-        let mut indices =
-            relocations(DT_JMPREL, DT_PLTRELSZ).iter().chain(data).map(|it| (it.info >> 32) as usize);
+        let all = self.relocations(DT_JMPREL, DT_PLTRELSZ).iter().chain(self.data_relocations());
+        let mut indices = all.map(|it| (it.info >> 32) as usize);
         let index = indices.find(|&index| {
             // SAFETY: a relocation names a symbol, whose name ends with a zero byte. The comparison
             // stops at the first difference, so it never passes that byte.

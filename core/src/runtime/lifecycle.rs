@@ -41,6 +41,7 @@ pub(super) extern "C" fn initialise() {
     let _section = Section::begin();
     DONE.call_once(|| {
         loader::note_initial_modules();
+        loader::hide_absent_functions();
         process::drop_anchor();
         if let Some(settings) = Settings::get().filter(|settings| settings.output_was_given) {
             mark_replaced_images(settings);

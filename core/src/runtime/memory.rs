@@ -4,7 +4,7 @@
 use std::ptr::NonNull;
 
 /// The size of a page on this machine.
-pub(super) fn page_size() -> usize {
+pub(crate) fn page_size() -> usize {
     // SAFETY: no preconditions.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }

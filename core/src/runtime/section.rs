@@ -58,7 +58,7 @@ pub(super) fn set_errno(value: c_int) {
 }
 
 /// Text built without allocating. What does not fit is cut off.
-pub(super) struct Buffer<const N: usize> {
+pub(crate) struct Buffer<const N: usize> {
     bytes: [u8; N],
     length: usize,
 }
