@@ -26,8 +26,8 @@ pub struct Declaration {
 // SAFETY: the pointer is to constant data.
 unsafe impl Sync for Declaration {}
 
-/// A declaration in the registry of its library.
-pub struct Registered(pub &'static Declaration);
+/// The declarations of one block, in the registry of their library.
+pub struct Registered(pub &'static [&'static Declaration]);
 
 inventory::collect!(Registered);
 

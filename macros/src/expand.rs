@@ -29,7 +29,15 @@ pub fn block(block: &Block) -> TokenStream {
             code.extend(version_switch(functions));
         }
     }
-    code
+    // Each submission is a constructor that every process runs, so there is one for the block.
+    let declarations = block.functions.iter().map(|function| {
+        let (conditions, declaration) = (&function.conditions, hidden("declaration", function));
+        quote!(#(#conditions)* &#declaration)
+    });
+    quote! {
+        #code
+        ::waylay::__private::inventory::submit!(::waylay::__private::Registered(&[#(#declarations),*]));
+    }
 }
 
 /// Tells the core that a weak reference to the function may keep pointing to the wrapper.
@@ -154,7 +162,6 @@ fn function(block: &Block, function: &Function, model: &Function, exported: bool
 
         #attributes
         const _: () = {
-            ::waylay::__private::inventory::submit!(::waylay::__private::Registered(&#declaration));
             #(#others)*
         };
     }
