@@ -54,8 +54,12 @@ impl<T: Copy> Ranges<T> {
             unsafe {
                 while count > 1 {
                     let middle = entry.add(count / 2);
-                    let is_below = (&raw const (*middle).start).read_volatile() <= address;
-                    entry = std::hint::select_unpredictable(is_below, middle, entry);
+                    if (&raw const (*middle).start).read_volatile() <= address {
+                        // Programs repeat their accesses, so a branch beats a chain of conditional
+                        // moves. This keeps the compiler from making one.
+                        std::hint::black_box(());
+                        entry = middle;
+                    }
                     count -= count / 2;
                 }
                 let start = (&raw const (*entry).start).read_volatile();
