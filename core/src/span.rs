@@ -51,6 +51,7 @@ impl<'a> Span<'a> {
     /// Begins the span on this thread. `site` is a return address in the program, or null.
     /// `describe` runs first, unless the thread is [`unobserved`](crate::unobserved).
     /// Returns when the span began, in the ticks of [`Call::ended`]; 0 if it is not measured.
+    #[inline]
     pub fn enter(&self, site: *const c_void, describe: impl FnOnce(&mut Call)) -> u64 {
         let mut place = MaybeUninit::uninit();
         let here = (&raw const place).cast();
@@ -75,6 +76,7 @@ impl<'a> Span<'a> {
 
     /// Ends this thread's innermost span of this name, and says whether there was one. A span
     /// cannot end inside a wrapped call that began after it.
+    #[inline]
     pub fn leave(&self, describe: impl FnOnce(&mut Call)) -> bool {
         let mut place = MaybeUninit::uninit();
         let here = (&raw const place).cast();

@@ -151,6 +151,7 @@ unsafe extern "C" fn implicit_task(
         }
         return;
     }
+    team::prefetch();
     // SAFETY: the argument is the runtime's.
     match unsafe { team_of(region) } {
         Some(team) => team.begin_part(index, size),

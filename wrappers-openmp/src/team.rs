@@ -42,11 +42,11 @@ impl Slot {
 /// What a team's threads read. Only the forking thread writes it, before they start.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Shared {
+struct Shared {
     id: u64,
     forked: u64,
     region: Option<Site>,
-    pub code: Code,
+    code: Code,
     slots: &'static [Slot],
 }
 
@@ -55,7 +55,9 @@ pub struct Shared {
 #[repr(C, align(128))]
 pub struct Team {
     pub gomp: Cell<gomp::Launch>,
-    pub shared: Cell<Shared>,
+    shared: Cell<Shared>,
+    /// Touched only to move the cache line of `shared` before it is needed.
+    line: AtomicU64,
     /// The forking thread's part in the team around this one.
     outer: Cell<Member>,
 }
@@ -84,9 +86,36 @@ impl Drop for Spares {
 fn another_team() -> Spare {
     ORPHANS.try_lock().ok().and_then(|mut orphans| orphans.pop()).unwrap_or_else(|| {
         let shared = Shared { id: 0, forked: 0, region: None, code: ptr::null(), slots: &[] };
-        let team = Team { gomp: Cell::default(), shared: shared.into(), outer: Member::SERIAL.into() };
+        let team = Team {
+            gomp: Cell::default(),
+            shared: shared.into(),
+            line: 0.into(),
+            outer: Member::SERIAL.into(),
+        };
         Spare(Box::leak(waylay::unobserved(|| Box::new(team))).into())
     })
+}
+
+/// Each thread takes its ids in blocks, which spares a fork the atomic operation.
+#[inline]
+fn next_id() -> u64 {
+    const BLOCK: u64 = 1 << 12;
+    static TAKEN: AtomicU64 = AtomicU64::new(0);
+    thread::with(|thread| {
+        thread.forked += 1;
+        if thread.forked % BLOCK == 1 {
+            thread.forked = TAKEN.fetch_add(BLOCK, Relaxed) + 1;
+        }
+        thread.forked
+    })
+}
+
+/// Starts to fetch the team that this thread last worked in, which is probably its next.
+#[inline]
+pub fn prefetch() {
+    if let Some(team) = thread::with(|thread| thread.latest) {
+        std::hint::black_box(team.line.load(Relaxed));
+    }
 }
 
 impl Team {
@@ -101,12 +130,13 @@ impl Team {
     /// Begins a region of at most `requested` threads.
     #[inline]
     pub fn fork(&self, code: Code, requested: u32) {
-        static TEAMS: AtomicU64 = AtomicU64::new(1);
-        let id = TEAMS.fetch_add(1, Relaxed);
+        let id = next_id();
         // Until its own part begins, the thread is as its workers are between regions.
-        let between = Member { activity: Activity::Finished, ..Member::SERIAL };
-        let outer = thread::with(|thread| std::mem::replace(&mut thread.member, between));
-        self.outer.set(outer);
+        let parent = thread::with(|thread| {
+            self.outer.set(thread.member);
+            thread.member.activity = Activity::Finished;
+            thread.member.team
+        });
 
         let (mut slots, needed) = (self.shared.get().slots, MOST_THREADS.min(requested as usize));
         if slots.len() < needed {
@@ -116,14 +146,14 @@ impl Team {
         let mut region = None;
         let forked = spans::PARALLEL.enter(code, |call| {
             region = call.is_counted().then(|| call.site());
-            call.event(Fork { team: id, parent: outer.team, requested });
+            call.event(Fork { team: id, parent, requested });
         });
         self.shared.set(Shared { id, forked, region, code, slots });
     }
 
     /// Begins this thread's part.
     #[inline]
-    pub fn begin_part(&self, index: u32, size: u32) {
+    pub fn begin_part(&'static self, index: u32, size: u32) {
         let Shared { id, forked, region, code, slots } = self.shared.get();
         let now = spans::THREAD.enter(code, |call| call.event(TeamMember { team: id, index, size }));
         let since = now.max(forked);
@@ -142,6 +172,7 @@ impl Team {
                 phase: forked,
                 ..Member::SERIAL
             };
+            thread.latest = Some(self);
             thread.joined
         });
         if let (0, Some(region)) = (index, region) {
@@ -160,6 +191,7 @@ impl Team {
     /// Ends the region, on the thread that forked it.
     #[inline]
     pub fn join(&'static self) {
+        self.line.store(0, Relaxed);
         let now = thread::leave(&spans::PARALLEL, |_| {});
         let member = thread::with(|thread| {
             if !self.is_nested() {

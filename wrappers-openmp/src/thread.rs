@@ -8,7 +8,7 @@ use waylay::{Metric, Site, Span};
 
 use crate::Code;
 use crate::locks::Held;
-use crate::team::{Slot, Spares};
+use crate::team::{Slot, Spares, Team};
 
 static WORK: Metric<(Site, u32)> = Metric::sum(teams::OWNER, teams::WORK).unit("ticks");
 static IMBALANCE: Metric<(Site, u32)> = Metric::sum(teams::OWNER, teams::IMBALANCE).unit("ticks");
@@ -108,6 +108,10 @@ pub struct Thread {
     pub member: Member,
     /// When its latest outermost region ended.
     pub joined: u64,
+    /// The id of the latest team that it forked.
+    pub forked: u64,
+    /// The latest team that it worked in.
+    pub latest: Option<&'static Team>,
     /// How many tasks it has made.
     pub tasks: u32,
 }
@@ -122,7 +126,7 @@ pub struct Belongings {
 
 thread_local! {
     static THREAD: UnsafeCell<Thread> =
-        const { UnsafeCell::new(Thread { member: Member::SERIAL, joined: 0, tasks: 0 }) };
+        const { UnsafeCell::new(Thread { member: Member::SERIAL, joined: 0, forked: 0, latest: None, tasks: 0 }) };
     static BELONGINGS: RefCell<Belongings> = RefCell::default();
     /// Whether the thread is in the runtime on behalf of a wrapper. What the runtime then reports,
     /// or calls, is measured already.

@@ -18,8 +18,7 @@ use crate::{Call, loader};
 /// The flags of calls that [`enter`] cannot open by itself.
 const UNUSUAL_ENTRY: u32 = flag::THROUGH | flag::TAKES_OVER | flag::CALLERS | flag::WATCHED;
 /// The flags of calls that need more than counting, tracing and hooks at their end.
-const UNUSUAL_EXIT: u32 =
-    flag::UNTIMED | flag::BINDING | flag::TAKES_OVER | flag::LOST | flag::SPAN | flag::WATCHED;
+const UNUSUAL_EXIT: u32 = flag::UNTIMED | flag::BINDING | flag::TAKES_OVER | flag::LOST | flag::WATCHED;
 
 pub(super) unsafe extern "C" fn enter(call: *mut Call, entry: usize, return_address: usize) -> u32 {
     // SAFETY: the wrapper passes its call.

@@ -4,23 +4,19 @@ use waylay_format::definitions::{Combine, KeyKind, Metric};
 use waylay_format::layout::{Value, kind};
 use waylay_format::wire::Record;
 
-use super::map::hash_bytes;
+use super::map::{Key, hash_bytes};
 use super::section::Section;
 use super::thread::{self, Held, Thread};
 use crate::abi::{MetricKey, MetricName, RecentValue};
 
 pub(super) unsafe extern "C" fn update(name: &'static MetricName, key: &MetricKey, amount: i64) {
-    let Some(mut thread) = Held::slowly() else { return };
+    let Some(mut thread) = Held::quickly().or_else(Held::slowly) else { return };
     // SAFETY: the caller's text outlives the call.
     let text = unsafe { key.text.get() };
     let rest = hash_bytes((key.second as usize) << 1, text);
     let known = [std::ptr::from_ref(name) as usize, key.number as usize, rest];
     let Some(&value) = thread.known.get(known) else {
-        if let Some(value) = thread.new_value(name, key, text, amount) {
-            let _section = Section::begin();
-            thread.known.insert(known, value as usize);
-        }
-        return;
+        return thread.first_value(known, name, key, text, amount);
     };
     // SAFETY: values are never unmapped, and this one is the held thread's.
     let value = unsafe { &mut (*(value as *mut Value)).value };
@@ -32,6 +28,14 @@ pub(super) unsafe extern "C" fn update(name: &'static MetricName, key: &MetricKe
 
 impl Thread {
     #[cold]
+    #[inline(never)]
+    fn first_value(&mut self, known: Key, name: &MetricName, key: &MetricKey, text: &[u8], value: i64) {
+        if let Some(value) = self.new_value(name, key, text, value) {
+            let _section = Section::begin();
+            self.known.insert(known, value as usize);
+        }
+    }
+
     fn new_value(
         &mut self,
         name: &MetricName,

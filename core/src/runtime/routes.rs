@@ -252,7 +252,8 @@ impl Thread {
         self.use_counter(&mut route, state, origin, site, paused)?;
 
         let chooses = |globs| glob::chooses(globs, function.name);
-        let traced = state.steered.trace_functions.is_none_or(chooses) || function.kind != FunctionKind::Call;
+        let traced = state.steered.trace_functions.is_none_or(chooses)
+            || !matches!(function.kind, FunctionKind::Call | FunctionKind::Work);
         if key & SPAN_KEY == 0 && state.steered.count_only.is_some_and(chooses) {
             route.flags |= flag::COUNT_ONLY | flag::UNTIMED;
         } else if self.control & control::TRACING != 0 && route.number != UNCOUNTED && traced {

@@ -2,13 +2,29 @@
 
 use super::dispatch;
 use super::routes::Origin;
-use super::thread;
+use super::thread::{self, Held};
 use crate::Call;
 use crate::abi::{SpanName, flag};
 
 pub(super) unsafe extern "C" fn enter(call: *mut Call, name: &SpanName, return_address: usize) {
     // SAFETY: the caller passes a fresh call.
     let call = unsafe { &mut *call };
+    if let Some(mut thread) = Held::quickly()
+        && thread.is_up_to_date()
+        && thread.stack.top().plainly_encloses(call.stack)
+        && !thread.stack.is_full()
+        && let Some(&route) = thread.routes.get(thread.route_key(name.key, return_address))
+        && route.flags & flag::WATCHED == 0
+    {
+        let (stack, around) = (thread.stack.top().stack, thread.stack.top().return_address);
+        call.stack = stack;
+        return thread.open(call, &route, stack, around);
+    }
+    enter_slowly(call, name, return_address);
+}
+
+#[inline(never)]
+fn enter_slowly(call: &mut Call, name: &SpanName, return_address: usize) {
     call.flags = flag::THROUGH;
     if thread::is_unobserved() {
         return;
@@ -29,6 +45,22 @@ pub(super) unsafe extern "C" fn enter(call: *mut Call, name: &SpanName, return_a
 pub(super) unsafe extern "C" fn find(call: *mut Call, name: &SpanName) {
     // SAFETY: the caller passes a fresh call.
     let call = unsafe { &mut *call };
+    if let Some(mut thread) = Held::quickly()
+        && let top = thread.stack.top()
+        && top.flags & flag::SPAN != 0
+        && top.plainly_encloses(call.stack)
+        // SAFETY: every open span has a counter with an origin.
+        && { unsafe { Origin::of(top.counter) }.key } == name.key
+    {
+        (call.counter, call.stack, call.start) = (top.counter, top.stack, top.start);
+        let flags = top.flags & !flag::ENTERED;
+        return thread.attach_to_top(call, flags);
+    }
+    find_slowly(call, name);
+}
+
+#[inline(never)]
+fn find_slowly(call: &mut Call, name: &SpanName) {
     call.flags = flag::THROUGH;
     if thread::is_unobserved() || !thread::is_attached() {
         return;
