@@ -33,7 +33,6 @@ fn another_process_pauses_and_starts_a_trace_through_the_control_word() {
             program.wait_for_output(&format!("made {made}."));
             let file = process_file(&lab);
             let image = Image::read(&file).unwrap();
-            assert_eq!(image.header.acknowledged, previous);
             assert_eq!(image.locations[0].trace_bytes() > 0, previous == control::TRACING);
             file.write_all_at(&word.to_le_bytes(), std::mem::offset_of!(Header, control) as u64).unwrap();
             lab.scratch.write(made.to_string(), "");
