@@ -51,6 +51,10 @@ fn convert_process(
             writer.record(catalogue.nanoseconds(ticks), record);
             writer.file.failure.is_none()
         });
+        let read = read.and_then(|count| match count < location.events {
+            true => Err(Error(format!("it has {count} of {}", location.events))),
+            false => Ok(()),
+        });
         writer.finish(read.is_err());
         if let Err(error) = read {
             file.define(Warning { text: format!("its events cannot be read to their end: {error}") });

@@ -30,6 +30,11 @@ pub struct Function {
 }
 
 impl Function {
+    /// A library's function, or without one a region.
+    pub fn new(name: &str, library: Option<&str>) -> Self {
+        Self { name: name.into(), library: library.map(Into::into) }
+    }
+
     /// Whether it is part of the program, and so of no library's time.
     pub fn is_region(&self) -> bool {
         self.library.is_none()

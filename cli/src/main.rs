@@ -1,5 +1,7 @@
 //! The `waylay` command. Each subcommand is a module with its `Arguments` and an `execute`.
 
+mod analyze;
+mod diff;
 mod export;
 mod input;
 mod regions;
@@ -22,6 +24,8 @@ use waylay_analysis::units;
 enum Command {
     Run(Box<run::Arguments>),
     Report(report::Arguments),
+    Analyze(analyze::Arguments),
+    Diff(diff::Arguments),
     Export(export::Arguments),
     Regions(regions::Arguments),
     Wrap(wrap::Arguments),
@@ -32,6 +36,8 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Run(arguments) => Ok(run::execute(*arguments)),
         Command::Report(arguments) => report::execute(arguments),
+        Command::Analyze(arguments) => analyze::execute(arguments),
+        Command::Diff(arguments) => diff::execute(arguments),
         Command::Export(arguments) => export::execute(arguments),
         Command::Regions(arguments) => regions::execute(arguments),
         Command::Wrap(arguments) => wrap::execute(arguments),

@@ -97,13 +97,15 @@ impl Reader {
     }
 
     /// Shows a location's events and their ticks to `visit`, with global ids and the clock's offsets
-    /// applied, until it returns false. `sources` are the attributes that can hold an entry's source line.
+    /// applied, until it returns false. `sources` are the attributes that can hold an entry's source
+    /// line. Gives the number of events read, of any kind: a cut file may end with no error.
     pub fn events(
         &self,
         location: u64,
         sources: &[u32],
         visit: &mut dyn FnMut(u64, Record) -> bool,
-    ) -> Result<(), Error> {
+    ) -> Result<u64, Error> {
+        let mut count = 0;
         let functions = &self.functions;
         let mut sink = events::Sink { functions, sources, visit };
         // SAFETY: the reader is open, and the callbacks expect the sink, which outlives the event reader.
@@ -130,9 +132,14 @@ impl Reader {
             );
             (functions.OTF2_EvtReaderCallbacks_Delete)(callbacks);
             let read = mapped.and(set).and(self.library.check(code)).and_then(|()| {
-                self.library.check((functions.OTF2_Reader_ReadAllLocalEvents)(self.handle, reader, &mut 0))
+                self.library.check((functions.OTF2_Reader_ReadAllLocalEvents)(
+                    self.handle,
+                    reader,
+                    &mut count,
+                ))
             });
             read.and(self.library.check((functions.OTF2_Reader_CloseEvtReader)(self.handle, reader)))
+                .map(|()| count)
         }
     }
 }

@@ -24,6 +24,7 @@ pub(super) struct Location {
     pub id: u64,
     pub name: String,
     pub is_stream: bool,
+    pub events: u64,
 }
 
 #[derive(Default)]
@@ -74,8 +75,8 @@ impl Catalogue {
                 Definition::String { id, ref text } => _ = strings.insert(id, text),
                 Definition::SystemTreeNode { id, name, .. } => _ = nodes.insert(id, name),
                 Definition::LocationGroup { id, node, creator, .. } => _ = owners.insert(id, (node, creator)),
-                Definition::Location { id, name, kind, group, .. } => {
-                    _ = locations.insert(id, (name, kind, group))
+                Definition::Location { id, name, kind, events, group } => {
+                    _ = locations.insert(id, (name, kind, group, events))
                 }
                 Definition::Group { kind: group_type::COMM_LOCATIONS, paradigm, ref members, .. } => {
                     worlds.insert(paradigm, members);
@@ -109,7 +110,8 @@ impl Catalogue {
             (0..).zip(world).filter_map(|(rank, it)| Some((owner(it)?, rank))).collect();
         catalogue.size = world.len() as u32;
         let mut processes: BTreeMap<u32, Process> = BTreeMap::new();
-        for (id, &(name, kind, _)) in locations.iter().filter(|(_, it)| it.1 != location_type::METRIC) {
+        for (id, &(name, kind, _, events)) in locations.iter().filter(|(_, it)| it.1 != location_type::METRIC)
+        {
             let Some(group) = owner(id) else { continue };
             let process = processes.entry(group).or_default();
             process.host =
@@ -117,6 +119,7 @@ impl Catalogue {
             process.rank = ranks.get(&group).copied();
             process.locations.push(Location {
                 id: *id,
+                events,
                 name: text(name),
                 is_stream: kind == location_type::ACCELERATOR_STREAM,
             });

@@ -252,7 +252,9 @@ impl Place {
 
 impl std::fmt::Display for Place {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let has_line = self.site.frames.first().is_some_and(|it| it.line.is_some() || it.offset.is_some());
         match self.position() {
+            Some(function) if !has_line => write!(f, "{} in {function}", self.call),
             Some(position) => write!(f, "{} at {position}", self.call),
             None => f.write_str(&self.call),
         }

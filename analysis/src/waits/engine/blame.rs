@@ -32,7 +32,7 @@ pub(super) struct Dependency {
 pub(super) enum Interval {
     /// Since the two sides last met.
     SinceMeeting,
-    /// Since this moment, at which they met.
+    /// The same, where they are known to have met at this moment.
     Since(u64),
     /// In all that the late side did since this moment.
     Held(u64),
@@ -120,12 +120,11 @@ impl Engine<'_> {
         let met = match dependency.interval {
             Interval::Held(since) => return self.lateness.of(&theirs.history, since, late.time),
             Interval::Since(met) => met,
-            Interval::SinceMeeting => {
-                let in_group = if ours.met_group.0 == theirs.met_group.0 { ours.met_group.1 } else { 0 };
-                self.meetings.get(&pair(location as u32, late.location)).map_or(0, |&it| it).max(in_group)
-            }
+            Interval::SinceMeeting if ours.met_group.0 == theirs.met_group.0 => ours.met_group.1,
+            Interval::SinceMeeting => 0,
         };
-        let since = met.max(ours.met_all.min(theirs.met_all)).min(enter);
+        let as_pair = self.meetings.get(&pair(location as u32, late.location)).copied().unwrap_or(0);
+        let since = met.max(as_pair).max(ours.met_all.min(theirs.met_all)).min(enter);
         self.lateness.of(&theirs.history, since, late.time);
         self.lateness.less(&ours.history, since, enter);
     }

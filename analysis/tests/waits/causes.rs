@@ -1,0 +1,74 @@
+//! Root causes, the critical path, gains and efficiency.
+
+use waylay_analysis::waits::Pattern::*;
+use waylay_format::events::Operation;
+
+use crate::{Script, micros, received, send};
+
+#[test]
+fn a_chain_is_blamed_on_its_root_and_gains_its_delay_once() {
+    let mut script = Script::new(4);
+    script.call(0, "MPI_Send", 1010, 1010, [send(1, 0)]);
+    for rank in 1..4 {
+        script.call(rank, "MPI_Recv", 10, 1010, [received(rank as i32 - 1, 0)]);
+        script.call(rank, "MPI_Send", 1010, 1010, (rank < 3).then(|| send(rank as i32 + 1, 0)));
+    }
+    script.all("MPI_Finalize", Operation::Finalise, &[1010, 1010, 1010, 1020], 1030);
+    assert_eq!(script.totals(), [(LateSender, 3000), (BlockedSender, 2000), (WaitAtFinalize, 30)]);
+    let analysis = script.analysis();
+    let group = &analysis.waits[0];
+    assert_eq!(
+        (group.pattern, &group.waiting.ranks[..], &group.causing.ranks[..]),
+        (BlockedSender, &[2, 3][..], &[0][..])
+    );
+    assert_eq!(group.cause.to_string(), "the code between MPI_Init and MPI_Send");
+    assert_eq!(script.gains()[..2], [1000, 1000]);
+    let path = analysis.critical_path.shares.iter().map(|it| (it.rank.unwrap(), micros(it.seconds)));
+    assert_eq!(Vec::from_iter(path), [(0, 1010), (3, 10)]);
+}
+
+/// Rounds of work and a barrier, each with a name of its own if `named`.
+fn rounds(work: impl Iterator<Item = [u64; 4]>, named: bool) -> Script {
+    let (mut script, mut now) = (Script::new(4), 0);
+    for (round, work) in work.enumerate() {
+        let name = if named { format!("MPI_Barrier {round}") } else { "MPI_Barrier".to_owned() };
+        let enters = work.map(|work| now + work);
+        now = enters.into_iter().max().unwrap();
+        script.all(&name, Operation::Barrier, &enters, now);
+    }
+    script
+}
+
+#[test]
+fn a_delay_that_moves_among_ranks_is_one_cause() {
+    let script = rounds(
+        (0..5000).map(|round| std::array::from_fn(|rank| if round % 4 == rank { 30 } else { 10 })),
+        false,
+    );
+    let analysis = script.analysis();
+    assert_eq!((analysis.waits.len(), &analysis.waits[0].causing.ranks[..]), (1, &[0, 1, 2, 3][..]));
+    assert!((99_600..=100_000).contains(&script.gains()[0]), "{:?}", script.gains());
+    let on_path: f64 = analysis.critical_path.shares.iter().map(|it| it.seconds).sum();
+    assert_eq!((micros(on_path), micros(analysis.critical_path.seconds)), (150_000, 150_000));
+    let efficiency = analysis.efficiency.unwrap().overall;
+    assert_eq!((efficiency.parallel, efficiency.load_balance, efficiency.communication), (0.5, 1.0, 0.5));
+}
+
+#[test]
+fn equally_slow_ranks_are_fixed_together() {
+    assert_eq!(rounds([[10, 100, 99, 10]].into_iter(), false).gains(), [90]);
+}
+
+#[test]
+fn many_causes_take_a_second_pass() {
+    let script = rounds((1..=12).map(|round| [10, 10, 10, 10 + 100 * round]), true);
+    assert_eq!(script.gains(), Vec::from_iter((1..=12).rev().map(|round| 100 * round)));
+}
+
+#[test]
+fn a_delay_off_the_critical_path_gains_nothing() {
+    let mut script = Script::new(3);
+    script.call(0, "MPI_Send", 500, 500, [send(1, 0)]).call(1, "MPI_Recv", 0, 500, [received(0, 0)]);
+    script.call(2, "work", 0, 600, []);
+    assert_eq!((script.totals(), script.gains()), (vec![(LateSender, 500)], vec![0]));
+}
