@@ -65,6 +65,12 @@ pub(crate) struct Table {
     /// The real function behind an entry, for a caller at that address; 0 if there is none.
     pub forward: unsafe extern "C" fn(usize, usize) -> usize,
     pub symbol_beside: unsafe extern "C" fn(usize, *const c_char) -> *mut c_void,
+
+    pub ticks: extern "C" fn() -> u64,
+    /// A location for the stream with that id and name; null if there is no memory.
+    pub new_track: unsafe extern "C" fn(u64, Bytes) -> *mut c_void,
+    /// Records a whole span on a track, from its start, end, bytes and encoded events.
+    pub add_to_track: unsafe extern "C" fn(*mut c_void, &SpanName, u64, u64, u64, Bytes),
 }
 
 pub(crate) type DefinitionEncoder = unsafe extern "C" fn(*mut c_void, u32) -> Bytes;

@@ -150,12 +150,12 @@ macro_rules! __timed_stub {
     ($declaration:path, $variant:literal, $body:path) => {
         ::core::arch::naked_asm!(
             ".cfi_startproc",
+            "lea r11, [rip + {declaration} + {variant}]",
             "mov r10, qword ptr [rip + waylay_handoff@GOTTPOFF]",
             "mov eax, dword ptr fs:[r10]",
             "add eax, 16",
             "mov dword ptr fs:[r10], eax",
             "and eax, 48",
-            "lea r11, [rip + {declaration} + {variant}]",
             "mov qword ptr fs:[r10 + rax + 8], rsp",
             "mov qword ptr fs:[r10 + rax + 16], r11",
             "jmp {body}",
@@ -197,6 +197,40 @@ macro_rules! __choosing_stub {
             trampoline = sym $crate::__private::trampoline,
         )
     };
+}
+
+/// The length of `lea r11, [rip + entry]`, which every stub starts with.
+const ENTRY_LOAD: usize = 7;
+
+/// The entry that a stub loads, and the address of the rest of it.
+///
+/// # Safety
+/// `stub` is the address of a stub.
+pub(crate) unsafe fn split_stub(stub: usize) -> (usize, usize) {
+    let rest = stub + ENTRY_LOAD;
+    // SAFETY: the instruction ends with its displacement.
+    let displacement = unsafe { (rest as *const i32).sub(1).read_unaligned() };
+    (rest.wrapping_add_signed(displacement as isize), rest)
+}
+
+/// The length of each of [`spare_stubs`].
+pub(crate) const SPARE_STUB: usize = 16;
+
+/// A stub for each of [`SPARES`](crate::stand_in::SPARES), which loads its entry and goes on to the
+/// rest of another stub. The linker drops them from a library that makes no stand-in.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn spare_stubs() {
+    naked_asm!(
+        ".set .Lwaylay_spare, 0",
+        ".rept {count}",
+        "mov r11, qword ptr [rip + {spares} + .Lwaylay_spare]",
+        "jmp qword ptr [rip + {spares} + .Lwaylay_spare + 8]",
+        "int3; int3; int3",
+        ".set .Lwaylay_spare, .Lwaylay_spare + 16",
+        ".endr",
+        count = const crate::stand_in::CAPACITY,
+        spares = sym crate::stand_in::SPARES,
+    )
 }
 
 /// Given an entry, where the return address is, and the first two integer arguments, says which

@@ -17,6 +17,8 @@ pub struct Declaration {
     slots: *const Slot,
     slot_count: u32,
     always_count: bool,
+    /// It is a stand-in's, so its one real function is given and never looked up.
+    is_bound: bool,
     /// The real functions for the symbol and the alias, for calls that go straight through.
     pub(crate) real: [AtomicUsize; 2],
     /// The epoch that `real` was found in.
@@ -77,9 +79,23 @@ impl Declaration {
             slots: slots.as_ptr(),
             slot_count: slots.len() as u32,
             always_count,
+            is_bound: false,
             real: [const { AtomicUsize::new(0) }; 2],
             epoch: [const { AtomicUsize::new(0) }; 2],
         }
+    }
+
+    /// A copy for a stand-in, which always calls `real`.
+    pub(crate) fn bound_to(&self, real: usize, name: &str) -> Self {
+        let mut fields: Vec<&str> = self.fields().collect();
+        fields[1] = name;
+        let copy = Self::new(fields.join("\0").leak(), self.slots(), self.always_count);
+        Self { is_bound: true, real: [AtomicUsize::new(real), AtomicUsize::new(0)], ..copy }
+    }
+
+    /// The real function of a stand-in.
+    pub(crate) fn bound(&self) -> Option<usize> {
+        self.is_bound.then(|| self.real[0].load(std::sync::atomic::Ordering::Relaxed))
     }
 
     fn fields(&self) -> impl Iterator<Item = &'static str> + use<> {

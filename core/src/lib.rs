@@ -29,7 +29,9 @@ pub mod record;
 mod regions;
 mod runtime;
 mod span;
+mod stand_in;
 pub mod tool;
+mod track;
 
 use std::ffi::{CStr, c_void};
 use std::ptr::NonNull;
@@ -38,6 +40,8 @@ pub use call::{Call, Meaning, Site};
 pub use forward::Forward;
 pub use metric::{Key, Metric, Rank};
 pub use span::Span;
+pub use stand_in::stand_in;
+pub use track::Track;
 pub use waylay_macros::intercept;
 
 #[doc(hidden)]
@@ -101,6 +105,11 @@ pub fn pause() {
 /// Ends a [`pause`].
 pub fn resume() {
     (arch::core().set_paused)(false);
+}
+
+/// The time now, in the ticks of [`Call::ended`].
+pub fn ticks() -> u64 {
+    (arch::core().ticks)()
 }
 
 /// This process's world rank: the wrapped library's once it has given one, else the launcher's.

@@ -6,9 +6,9 @@
 
 use std::ffi::c_void;
 
-pub use waylay_format::definitions::teams;
 pub use waylay_format::definitions::{Communicator, File, Group, Neighbours, RankRun, Window};
-use waylay_format::definitions::{Property, property};
+use waylay_format::definitions::{Property, Text, property};
+pub use waylay_format::definitions::{devices, teams};
 use waylay_format::wire::Record;
 
 use crate::abi::Bytes;
@@ -29,6 +29,11 @@ pub fn version(lib: &str, version: &str) {
 pub fn warning(text: &str) {
     // SAFETY: the text outlives the call.
     unsafe { (arch::core().warn)(Bytes::new(text.as_bytes())) };
+}
+
+/// Records a string. Each call gives a new id, so keep the answer.
+pub fn text(text: &str) -> u32 {
+    define(|id| Text { id, text: text.to_owned() })
 }
 
 /// Records a communicator.

@@ -20,6 +20,7 @@ mod store;
 mod summary;
 mod thread;
 mod tracer;
+mod tracks;
 mod triggers;
 
 use std::ffi::{CStr, c_char, c_void};
@@ -64,6 +65,9 @@ pub(crate) static TABLE: Table = Table {
     add_tool: hooks::add_tool,
     forward: forward::real,
     symbol_beside: forward::symbol_beside,
+    ticks: tracks::ticks,
+    new_track: tracks::new,
+    add_to_track: tracks::add,
 };
 
 /// Whether the calling thread's wrapped calls are measured.

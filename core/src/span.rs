@@ -15,7 +15,7 @@ use crate::{Call, arch};
 /// still open when the call or span around it ends, ends there.
 #[derive(Clone, Copy, Debug)]
 pub struct Span<'a> {
-    name: SpanName,
+    pub(crate) name: SpanName,
     text: std::marker::PhantomData<&'a str>,
 }
 
@@ -42,7 +42,7 @@ impl<'a> Span<'a> {
         span
     }
 
-    const fn named(library: &'a [u8], name: &'a [u8], kind: FunctionKind) -> Self {
+    pub(crate) const fn named(library: &'a [u8], name: &'a [u8], kind: FunctionKind) -> Self {
         let key = crate::runtime::hash_bytes(crate::runtime::hash_bytes(0, library), name) | SPAN_KEY;
         let name = SpanName { key, library: Bytes::new(library), name: Bytes::new(name), kind: kind as u32 };
         Self { name, text: std::marker::PhantomData }

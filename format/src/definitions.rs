@@ -305,13 +305,13 @@ pub mod devices {
     pub const PEAK: &str = "peak";
     /// By the site that allocated them: the bytes not yet freed.
     pub const UNFREED: &str = "unfreed";
-    /// By a kernel's symbol: how often the host launched it.
+    /// By the id of the [`Text`](super::Text) with a kernel's symbol: how often the host launched it.
     pub const LAUNCHES: &str = "launches";
-    /// By a kernel's symbol: the most blocks in a launch.
+    /// Likewise: the most blocks in a launch.
     pub const BLOCKS: &str = "blocks";
-    /// By a kernel's symbol: the most threads in a block.
+    /// Likewise: the most threads in a block.
     pub const THREADS: &str = "threads";
-    /// By the name of a kind of copy or set: how often the host asked for one.
+    /// By the number of a [`DeviceAction`](crate::events::DeviceAction): how often the host asked for it.
     pub const COPIES: &str = "copies";
     /// Likewise: the bytes that it asked for.
     pub const COPIED: &str = "copied";

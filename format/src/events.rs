@@ -580,6 +580,23 @@ numbered! {
     }
 }
 
+impl DeviceAction {
+    /// Its name in reports, which is also that of the function of such [`DeviceWork`], kernels apart.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Other => "other work",
+            Self::Kernel => "kernel",
+            Self::Graph => "graph launch",
+            Self::Set => "set memory",
+            Self::Copy => "copy",
+            Self::CopyToDevice => "copy to device",
+            Self::CopyToHost => "copy to host",
+            Self::CopyOnDevice => "copy on device",
+            Self::CopyOnHost => "copy on host",
+        }
+    }
+}
+
 numbered! {
     /// What a [`DeviceWait`] waits for.
     pub enum WaitScope {

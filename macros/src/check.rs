@@ -124,6 +124,17 @@ fn expressions(function: &Function, errors: &mut Errors) {
             "remove those, or use `means`",
         );
     }
+    if let Some(like) = &function.like
+        && (measuring.iter().chain([&&function.instead]).any(|option| option.is_some())
+            || function.untimed.is_some()
+            || !function.parameters.is_empty())
+    {
+        errors.add(
+            like,
+            format!("the arguments and the meaning are those of `{like}`"),
+            "declare only the result, and keep only the options that give names",
+        );
+    }
     for (option, expression, ours) in meanings {
         let Some(expression) = expression else { continue };
         if let Some(why) = function.untimed {

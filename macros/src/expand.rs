@@ -89,7 +89,13 @@ fn function(block: &Block, function: &Function, model: &Function, exported: bool
     } else if let Some(instead) = &function.instead {
         (quote!(&[]), wrapper::replaced(function, instead))
     } else if !std::ptr::eq(function, model) {
-        (hidden("slots", model).into_token_stream(), TokenStream::new())
+        // Another declaration may be `like` this one.
+        let (shared, own) = (hidden("body", model), hidden("body", function));
+        let body = function
+            .like
+            .is_none()
+            .then(|| quote!(#attributes #[allow(unused_imports)] use #shared as #own;));
+        (hidden("slots", model).into_token_stream(), body.into_token_stream())
     } else {
         let offsets = [quote!(0)]
             .into_iter()
@@ -105,10 +111,12 @@ fn function(block: &Block, function: &Function, model: &Function, exported: bool
                 class: <::waylay::__private::Classify<#all_types>>::CLASS,
             }),*]
         });
-        let (name, body) = (hidden("slots", function), wrapper::timed(function));
+        let name = hidden("slots", function);
+        let body = function.like.is_none().then(|| wrapper::timed(function));
         (quote!(#name), quote!(#attributes const #name: &[::waylay::__private::Slot] = #slots; #body))
     };
-    let hookable = (function.untimed.is_none() && function.instead.is_none()).then(|| {
+    let is_typed = function.untimed.is_none() && function.instead.is_none() && function.like.is_none();
+    let hookable = is_typed.then(|| {
         quote! {
             #attributes
             unsafe impl ::waylay::tool::Function for #ident {
@@ -185,7 +193,11 @@ fn declaration_text(block: &Block, function: &Function) -> String {
 
 /// The instructions of one exported name: 0 is the symbol, 1 the alias, and the rest are bindings.
 fn stub(function: &Function, model: &Function, position: usize) -> TokenStream {
-    let (declaration, body) = (hidden("declaration", function), hidden("body", model));
+    let declaration = hidden("declaration", function);
+    let body = match &function.like {
+        Some(like) => format_ident!("__waylay_body_{}", like.unraw(), span = like.span()),
+        None => hidden("body", model),
+    };
     let variant = Literal::usize_unsuffixed(position);
     if position >= 2 {
         let shared = if function.result.as_ref().is_some_and(types::is_float) {

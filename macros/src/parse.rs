@@ -15,7 +15,7 @@ use crate::{Errors, lists, types};
 const BLOCK_OPTIONS: &str =
     "a block takes `lib = \"…\"`, and may take `internals = \"…\"`, `alias = \"…\"` and `bindings = [\"…\"]`";
 const FUNCTION_OPTIONS: &str = "a function takes `symbol`, `name`, `version` or `alias` with a string; `fallback`, `sent`, \
-    `received`, `peer`, `means` or `instead` with an expression; `bindings` with a list; `skip`, `untimed` and `always_count`";
+    `received`, `peer`, `means` or `instead` with an expression; `bindings` with a list; `like` with a name; `skip`, `untimed` and `always_count`";
 
 #[derive(Default, FromMeta)]
 struct BlockOptions {
@@ -41,6 +41,7 @@ struct FunctionOptions {
     peer: Option<Verbatim>,
     means: Option<Verbatim>,
     instead: Option<Verbatim>,
+    like: Option<syn::Ident>,
 }
 
 /// An expression as written. darling would parse the contents of a string literal.
@@ -229,7 +230,12 @@ fn function(
         parameters,
         result,
         untimed,
-        name: text(options.name.as_ref(), "name", errors).unwrap_or_else(|| symbol.value()),
+        name: match text(options.name.as_ref(), "name", errors) {
+            Some(name) if name == "{head}" => {
+                symbol.value().split('_').find(|part| !part.is_empty()).unwrap_or("_").to_owned()
+            }
+            name => name.unwrap_or_else(|| symbol.value()),
+        },
         version: text(options.version.as_ref(), "version", errors),
         alias: options.alias.as_ref().or(defaults.alias.as_ref()).and_then(expand),
         bindings: options
@@ -247,6 +253,7 @@ fn function(
         peer: expression(options.peer),
         means: expression(options.means),
         instead: expression(options.instead),
+        like: options.like,
         symbol,
     })
 }

@@ -20,6 +20,11 @@ pub(crate) struct Resolved {
 
 /// What `entry` stands in for when `caller` calls it.
 pub(crate) fn for_caller(entry: Entry, caller: Option<&Module>) -> Option<Resolved> {
+    if let Some(address) = entry.declaration.bound() {
+        // A pointer into generated code lies in no module.
+        let module = modules::containing(address).or_else(|| modules::containing(EPOCH.as_ptr() as usize))?;
+        return Some(Resolved { address, module, other_version: false, imported: true });
+    }
     let symbol = entry.symbol().as_bytes();
     let importer = caller.and_then(|module| Some((module, module.import(symbol)?)));
     let (module, definition) = next(std::ptr::from_ref(entry.declaration) as usize, symbol, None, importer)?;
@@ -38,6 +43,9 @@ pub(crate) fn for_caller(entry: Entry, caller: Option<&Module>) -> Option<Resolv
 /// calls nothing that could be wrapped.
 pub(crate) fn for_passing_through(entry: Entry) -> usize {
     let declaration = entry.declaration;
+    if let Some(address) = declaration.bound() {
+        return address;
+    }
     let cache = declaration.real.get(entry.position).zip(declaration.epoch.get(entry.position));
     let epoch = EPOCH.load(Acquire);
     if let Some((real, _)) = cache.filter(|(_, found_in)| found_in.load(Acquire) == epoch) {

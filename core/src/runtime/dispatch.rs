@@ -321,7 +321,7 @@ fn is_frame_of(frame: &Frame, call: &Call) -> bool {
 
 /// Readers of a running process rely on the order of the first and the last store.
 #[inline(always)]
-fn count(counter: *mut Counter, ticks: u64, children: u64, sent: u64, received: u64) {
+pub(super) fn count(counter: *mut Counter, ticks: u64, children: u64, sent: u64, received: u64) {
     // SAFETY: counters are never unmapped, and the caller holds the thread that owns this one.
     unsafe {
         let calls = (*counter).calls + 1;

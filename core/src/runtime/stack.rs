@@ -226,6 +226,12 @@ impl CallStack {
         unsafe { (*self.header).last_tick }
     }
 
+    /// Makes the location that of a device's stream, whose name is the text with that id.
+    pub fn describe_stream(&mut self, stream: u64, name: u32) {
+        // SAFETY: the header stays mapped.
+        unsafe { ((*self.header).thread, (*self.header).name) = (stream, name) };
+    }
+
     pub fn change_owner(&mut self, thread: u64) {
         // SAFETY: the header stays mapped.
         unsafe {

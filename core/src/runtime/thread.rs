@@ -134,7 +134,7 @@ impl Held {
     }
 
     #[inline(always)]
-    unsafe fn if_ready(thread: *mut Thread) -> Option<Self> {
+    pub unsafe fn if_ready(thread: *mut Thread) -> Option<Self> {
         // SAFETY: the caller passes a thread of its own. A signal handler that runs between the
         // check and the store leaves the status as it found it.
         unsafe {
@@ -271,7 +271,7 @@ fn thread_id() -> libc::pid_t {
 }
 
 impl Thread {
-    fn create(process: &'static Process, state: &mut State, kind: u32) -> Option<*mut Self> {
+    pub fn create(process: &'static Process, state: &mut State, kind: u32) -> Option<*mut Self> {
         let (routes, known) = (Map::new()?, Map::new()?);
         let place = memory::pages_wiped_on_fork(size_of::<Self>() + size_of::<RecentValues>())?
             .cast::<Self>()
