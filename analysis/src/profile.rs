@@ -16,6 +16,7 @@ pub use totals::{Totals, size_range};
 use waylay_format::definitions::FunctionKind;
 use waylay_format::layout::location_kind;
 
+use crate::devices::Devices;
 use crate::teams::Teams;
 use crate::{Process, Run, Site, Symbols};
 
@@ -84,6 +85,8 @@ pub struct Profile<'run> {
     pub metrics: Vec<Metric>,
     /// Its parallel regions and locks.
     pub teams: Teams,
+    /// Its work on devices, which is in none of the entries.
+    pub devices: Devices,
     /// The most threads that made calls and were alive at once.
     pub threads: usize,
 }
@@ -125,7 +128,8 @@ impl<'run> Profile<'run> {
         let locations = &process.image.locations;
         let hosts = hosts::of(process);
         let mut sums: BTreeMap<_, Totals> = BTreeMap::new();
-        for counter in locations.iter().flat_map(|location| &location.counters) {
+        let on_host = locations.iter().filter(|location| location.stack.kind != location_kind::DEVICE_STREAM);
+        for counter in on_host.flat_map(|location| &location.counters) {
             let mut totals = Totals::of(counter, &process.clock);
             if hosts.contains(&counter.function) {
                 (totals.seconds, totals.extremes) = (totals.self_seconds, None);
@@ -150,7 +154,15 @@ impl<'run> Profile<'run> {
             open_calls: open_calls::of(&mut names),
             metrics: metrics::of(process, symbols),
             teams: Teams::of(process, symbols),
-            threads: locations.iter().filter(|location| location.stack.kind == location_kind::THREAD).count(),
+            devices: Devices::of(process, symbols),
+            threads: locations
+                .iter()
+                // A thread of a device's profiler only keeps metrics.
+                .filter(|it| {
+                    it.stack.kind == location_kind::THREAD
+                        && (!it.counters.is_empty() || it.values.is_empty())
+                })
+                .count(),
         }
     }
 

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use binary::Binary;
 pub use names::demangle;
+pub(crate) use names::demangle_cpp;
 use rayon::prelude::*;
 use waylay_format::definitions::{FunctionKind, Module};
 use waylay_format::wire::Bytes;
@@ -135,7 +136,7 @@ impl Symbols {
     pub fn function_name(&self, process: &Process, id: u32) -> String {
         let Some(function) = process.image.definitions.functions.get(&id) else { return "?".to_owned() };
         match function.kind {
-            FunctionKind::Call => names::demangle_cpp(&function.name),
+            FunctionKind::Call | FunctionKind::Device => demangle_cpp(&function.name),
             FunctionKind::Instrumented => {
                 let site = self.site(process, function.name.parse().unwrap_or(0));
                 match site.frames.iter().find(|frame| !frame.inlined) {

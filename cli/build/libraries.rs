@@ -17,6 +17,7 @@ const LIBRARIES: &[(&str, &str)] = &[
     ("mpi", "waylay-mpi"),
     ("shmem", "waylay-shmem"),
     ("openmp", "waylay-openmp"),
+    ("cuda", "waylay-cuda"),
     ("tools", "waylay-tools"),
 ];
 

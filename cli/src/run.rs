@@ -79,6 +79,7 @@ fn observe(arguments: Arguments) -> anyhow::Result<ExitStatus> {
             preload::before(&ours, &std::env::var_os(preload::VARIABLE).unwrap_or_default()),
         ),
     ]);
+    variables.extend(preload::nvtx_injection(&ours));
     line.keep_preloaded(&ours);
     open_mpi::forward(&mut line, &mut variables);
 

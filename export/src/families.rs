@@ -3,12 +3,14 @@
 //! arguments that Perfetto shows. Each ignores the events of other families.
 
 mod collectives;
+mod devices;
 mod files;
 mod messages;
 mod one_sided;
 mod symmetric;
 mod threads;
 
+pub(crate) use devices::correlation;
 use rustc_hash::FxHashMap;
 pub(crate) use threads::openmp_role;
 use waylay_analysis::trace::Job;
@@ -79,6 +81,7 @@ pub(crate) fn begin(records: &mut Records, event: &Event) {
     collectives::begin(records, event);
     one_sided::begin(records, event);
     files::begin(records, event);
+    devices::begin(records, event);
     threads::begin(records, event);
 }
 
@@ -104,6 +107,7 @@ pub(crate) fn describe(arguments: &mut Arguments, event: &Event) {
     one_sided::describe(arguments, event);
     symmetric::describe(arguments, event);
     files::describe(arguments, event);
+    devices::describe(arguments, event);
     threads::describe(arguments, event);
 }
 

@@ -202,6 +202,13 @@ impl Sink for Packets<'_> {
             arguments.group("unfinished").text("because", "the trace ends inside the call");
         }
         call.events.iter().for_each(|event| families::describe(&mut arguments, event));
+        // A graph's flow passes through each piece of its work.
+        if let Some((mark, correlation)) = call.events.iter().find_map(families::correlation) {
+            let flow = 1 << 63 | (self.job.locations[location].process as u64) << 40 | correlation;
+            let event =
+                TrackEvent { name: Some(mark.to_owned()), flows: vec![flow], ..TrackEvent::default() };
+            self.event(Track::Location(location), call.start, schema::INSTANT, event);
+        }
         let event = TrackEvent { arguments: arguments.finish(), ..TrackEvent::default() };
         self.event(Track::Location(location), call.end, schema::SLICE_END, event);
     }

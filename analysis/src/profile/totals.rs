@@ -27,7 +27,7 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub(super) fn of(counter: &Counter, clock: &Clock) -> Self {
+    pub(crate) fn of(counter: &Counter, clock: &Clock) -> Self {
         let used = counter.sizes.iter().rposition(|&messages| messages > 0).map_or(0, |last| last + 1);
         let timed = counter.calls > 0 && counter.min <= counter.max;
         Self {

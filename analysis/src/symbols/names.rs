@@ -7,7 +7,7 @@ pub fn demangle(symbol: &str) -> String {
     demangle_in(symbol, None)
 }
 
-pub(super) fn demangle_cpp(symbol: &str) -> String {
+pub(crate) fn demangle_cpp(symbol: &str) -> String {
     // Without its prefix, the C function `f` would be read as the type `float`.
     if symbol.starts_with("_Z") || symbol.starts_with("_R") {
         addr2line::demangle_auto(symbol.into(), None).into_owned()

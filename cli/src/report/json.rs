@@ -1,5 +1,6 @@
 //! The report as JSON. `docs/report.md` lists the fields; none may ever be removed or change meaning.
 
+mod devices;
 mod teams;
 
 use std::io::{self, Write};
@@ -68,6 +69,8 @@ struct Process<'a> {
     metrics: Vec<Metric<'a>>,
     #[serde(flatten)]
     teams: teams::Teams<'a>,
+    #[serde(flatten)]
+    devices: devices::Devices<'a>,
 }
 
 impl<'a> Process<'a> {
@@ -104,6 +107,7 @@ impl<'a> Process<'a> {
             regions,
             metrics: profile.metrics.iter().map(Metric::of).collect(),
             teams: teams::Teams::of(&profile.teams),
+            devices: devices::Devices::of(&profile.devices),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The report for people. By default it fits one screen.
 
+mod devices;
 mod heading;
 mod metrics;
 mod open_calls;
@@ -113,6 +114,10 @@ impl<'a> Section<'a> {
             times::libraries(self),
             teams::regions(self),
             teams::locks(self),
+            devices::devices(self),
+            devices::kernels(self),
+            devices::transfers(self),
+            devices::unfreed(self),
             times::tree(self, true),
             times::tree(self, false),
             sites::table(self),

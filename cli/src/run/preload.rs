@@ -12,6 +12,7 @@ use super::cache;
 use super::settings::Settings;
 
 pub const VARIABLE: &str = "LD_PRELOAD";
+const NVTX_VARIABLE: &str = "NVTX_INJECTION64_PATH";
 
 /// The library of the tools that ship. All others are families of wrappers.
 const TOOLS: &str = "tools";
@@ -77,6 +78,13 @@ fn check(library: &Path) -> anyhow::Result<PathBuf> {
 /// The loader splits the list at spaces and colons, expands `$LIB` and the like, and has no escapes.
 pub fn is_nameable(path: &Path) -> bool {
     !path.as_os_str().as_bytes().iter().any(|byte| b" :$".contains(byte))
+}
+
+/// The variable that makes NVTX report to the CUDA wrappers, unless it is to report to another tool.
+pub fn nvtx_injection(ours: &[PathBuf]) -> Option<(OsString, OsString)> {
+    let cuda = LIBRARIES.iter().find(|library| library.name == "cuda")?;
+    let path = ours.iter().find(|path| path.ends_with(cuda.file))?;
+    super::settings::variable(NVTX_VARIABLE).is_none().then(|| (NVTX_VARIABLE.into(), path.into()))
 }
 
 /// A list of our libraries, then those of another list that are not ours.

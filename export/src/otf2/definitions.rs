@@ -235,6 +235,7 @@ fn paradigm_of(function: &Function) -> u8 {
         None => paradigm::USER,
         Some("libmpi") => paradigm::MPI,
         Some("libshmem") => paradigm::SHMEM,
+        Some("libcuda" | "libcudart" | "device") => paradigm::CUDA,
         Some(_) => paradigm::NONE,
     }
 }

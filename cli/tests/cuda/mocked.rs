@@ -1,0 +1,254 @@
+//! Calls that succeed, and the device's side, over the mocks.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use test_support::{Execute, Mpi, Process, Report, Scratch};
+use waylay_format::Image;
+use waylay_format::events::{DeviceAction, Event};
+use waylay_format::trace::Step;
+
+use crate::{compile, mocks, toolkit, waylay, with_mocks};
+
+const SAXPY: &str = "saxpy(int, float, float*, float*)";
+const RELAX: &str = "void grid::relax<3>(double*)";
+
+fn shared_job(scratch: &Scratch) -> PathBuf {
+    compile(scratch, "job", "job.c", 13, &[mocks().join("libcudart.so.13").to_str().unwrap()])
+}
+
+fn report_with(variable: &str, value: &str) -> Report {
+    let scratch = Scratch::new();
+    let mut run = waylay(&scratch).run("out");
+    with_mocks(&mut run).env(variable, value).arg("--").arg(shared_job(&scratch)).succeeds();
+    waylay(&scratch).report("out")
+}
+
+/// Some fields of each item of a list.
+fn columns(process: Process, list: &str, fields: &[&str]) -> Value {
+    let rows = process[list].as_array().unwrap().iter();
+    rows.map(|row| fields.iter().map(|&field| row[field].clone()).collect::<Value>()).collect()
+}
+
+/// The mock's times are exact. What is left is the error of setting two clocks against each other.
+#[track_caller]
+fn assert_near(seconds: f64, expected: f64) {
+    assert!((seconds / expected - 1.0).abs() < 0.01, "{seconds} s, not {expected} s");
+}
+
+#[track_caller]
+fn assert_host_side(process: Process) {
+    let mut kernels = columns(process, "kernels", &["name", "launches", "max_blocks", "max_threads"]);
+    kernels.as_array_mut().unwrap().retain(|row| row[1] != 0);
+    assert_eq!(kernels, json!([[SAXPY, 3, 60, 128], [RELAX, 1, 10, 128]]));
+    let transfers = json!([
+        ["copy on device", 1, 200_000],
+        ["copy to device", 1, 1_000_000],
+        ["copy to host", 1, 500_000],
+        ["graph launch", 1, 0],
+        ["set memory", 1, 300_000]
+    ]);
+    assert_eq!(columns(process, "transfers", &["name", "launches", "bytes"]), transfers);
+    assert_eq!(
+        columns(process, "devices", &["device", "live_bytes", "peak_bytes"]),
+        json!([[0, 1 << 20, 4 << 20]])
+    );
+}
+
+#[track_caller]
+fn assert_device_side(process: Process) {
+    assert_eq!(
+        columns(process, "kernels", &["name", "runs"]),
+        json!([["in_graph", 2], [SAXPY, 3], [RELAX, 1]])
+    );
+    for (index, expected) in [0.02, 0.06, 0.03].into_iter().enumerate() {
+        assert_near(process["kernels"][index]["seconds"].as_f64().unwrap(), expected);
+    }
+    let moved = json!([[200_000], [1_000_000], [500_000], [0], [300_000]]);
+    assert_eq!(columns(process, "transfers", &["device_bytes"]), moved);
+    assert_near(process["transfers"][1]["bytes_per_second"].as_f64().unwrap(), 1e9);
+    assert_eq!(process["dropped_device_records"], 0);
+    assert!(process.counts().iter().all(|(name, _)| name.starts_with("cu") || name.starts_with("MPI_")));
+}
+
+/// The start, end and region of the calls on each location of an archive, by group and name.
+fn intervals(scratch: &Scratch) -> BTreeMap<(String, String), Vec<(f64, f64, String)>> {
+    const LIST: &str = "
+import json, otf2
+found, open_calls = [], {}
+with otf2.reader.open('otf2/traces.otf2') as trace:
+    for at, event in trace.events:
+        time = event.time / trace.timer_resolution
+        if isinstance(event, otf2.events.Enter):
+            open_calls.setdefault(at, []).append(time)
+        elif isinstance(event, otf2.events.Leave):
+            found.append([at.group.name, at.name, open_calls[at].pop(), time, event.region.name])
+print(json.dumps(found))";
+    let listed = scratch.command("/usr/bin/python3").args(["-c", LIST]).succeeds().stdout;
+    let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (group, location, start, end, name) in serde_json::from_str::<Vec<_>>(&listed).unwrap() {
+        found.entry((group, location)).or_default().push((start, end, name));
+    }
+    found
+}
+
+#[test]
+fn an_mpi_job_has_exact_bytes_kernels_and_device_intervals() {
+    let (scratch, mpi) = (Scratch::new(), Mpi::ALL[0]);
+    let (waylay, runtime) = (waylay(&scratch), mocks().join("libcudart.so.13"));
+    let include = format!("-I{}/include", toolkit(13).display());
+    let program =
+        mpi.compile(&scratch, "tests/cuda/job.c", &["-DWITH_MPI", &include, runtime.to_str().unwrap()]);
+    let outcome =
+        mpi.launch(with_mocks(&mut waylay.run("out")).args(["--trace", "--"]), 2).arg(program).succeeds();
+    outcome.says(SAXPY).says("copy to device").says("Device memory not freed");
+
+    let report = waylay.report("out");
+    assert_eq!(report.warnings(), [""; 0]);
+    let source = include_str!("job.c").lines().position(|line| line.contains("leaked")).unwrap() + 1;
+    for process in [report.rank(0), report.rank(1)] {
+        assert_host_side(process);
+        assert_device_side(process);
+        assert_eq!((process.bytes("cudaMemcpy"), process.bytes("cuMemcpy")), ((1_000_000, 0), (0, 0)));
+        assert_eq!(process.sites("cuLaunchKernel")[0]["inside"], "cudaLaunchKernel");
+        assert_eq!(columns(process, "unfreed_device_memory", &["bytes"]), json!([[1 << 20]]));
+        assert_eq!(process["unfreed_device_memory"][0]["site"]["line"], source);
+        let failures =
+            json!([{"key": "cuMemAlloc: error 2", "value": 1}, {"key": "cudaMalloc: error 2", "value": 1}]);
+        assert_eq!(Value::from(process.metric("failed calls")), failures);
+    }
+
+    waylay.command().args(["export", "out", "--format", "perfetto", "-o", "trace"]).succeeds();
+    let perfetto = String::from_utf8_lossy(&std::fs::read(scratch.join("trace")).unwrap()).into_owned();
+    assert!(perfetto.contains("device 0, stream 12") && perfetto.contains(RELAX));
+    assert_eq!(perfetto.matches("launched").count(), 2 * 10);
+
+    waylay.command().args(["export", "out", "--format", "otf2", "-o", "otf2"]).succeeds();
+    scratch.command("otf2-print").args(["-Werror", "--silent", "otf2/traces.otf2"]).succeeds();
+    let all = intervals(&scratch);
+    let on = |group: &str, location: &str| {
+        let found =
+            all.iter().find(|((its_group, name), _)| its_group.starts_with(group) && name == location);
+        found.unwrap_or_else(|| panic!("{:?}", all.keys())).1
+    };
+    let stream = |name: &str| on("device of rank 1", &format!("device 0, stream {name}"));
+    let names = |name| stream(name).iter().map(|call| call.2.as_str()).collect::<Vec<_>>();
+    assert_eq!(names("0"), ["set memory", "copy to device"]);
+    assert_eq!(names("11"), [SAXPY, SAXPY, SAXPY, "in_graph"]);
+    assert_eq!(names("12"), [RELAX, "copy to host", "copy on device"]);
+    assert_eq!(names("11, lane 2"), ["in_graph"]);
+
+    let host = |name: &str| on("rank 1", "main thread").iter().find(|call| call.2 == name).unwrap();
+    let (saxpy, slack) = (&stream("11")[..3], 1e-4);
+    saxpy.iter().for_each(|call| assert_near(call.1 - call.0, 0.02));
+    assert!((host("cudaLaunchKernel").0 - slack..host("cudaLaunchKernel").1 + slack).contains(&saxpy[0].0));
+    assert!(saxpy[2].1 < host("cudaStreamSynchronize").1 + slack);
+
+    let mut work: Vec<_> = ["0", "11", "12", "11, lane 2"].into_iter().flat_map(stream).collect();
+    work.sort_by(|one, other| one.0.total_cmp(&other.0));
+    let union = work.iter().fold((0.0, 0.0_f64), |(sum, until), call| {
+        (sum + (call.1 - call.0.max(until)).max(0.0), until.max(call.1))
+    });
+    assert_near(report.rank(1)["devices"][0]["busy_seconds"].as_f64().unwrap(), union.0);
+}
+
+/// The events of a run's one process.
+fn events(run: &Path) -> Vec<Event> {
+    let mut paths = run.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let is_process =
+        |path: &PathBuf| path.extension().is_some_and(|it| it == waylay_format::directory::PROCESS_EXTENSION);
+    let file = File::open(paths.find(is_process).unwrap()).unwrap();
+    let image = Image::read(&file).unwrap();
+    let steps = image.locations.iter().flat_map(|location| location.trace(&file));
+    steps
+        .flat_map(|step| if let Step::Leave { events, .. } = step.unwrap() { events } else { Vec::new() })
+        .collect()
+}
+
+#[test]
+fn each_piece_of_work_is_tied_to_the_call_that_launched_it() {
+    let scratch = Scratch::new();
+    with_mocks(&mut waylay(&scratch).run("out")).args(["--trace", "--"]).arg(shared_job(&scratch)).succeeds();
+    let (mut launches, mut work, mut waits) = (BTreeMap::new(), Vec::new(), 0);
+    for event in events(&scratch.join("out")) {
+        match event {
+            Event::DeviceLaunch(it) => {
+                assert!(launches.insert(it.correlation, (it.kind, it.bytes)).is_none())
+            }
+            Event::DeviceWork(it) => work.push(it),
+            Event::DeviceWait(_) => waits += 1,
+            _ => {}
+        }
+    }
+    assert_eq!((launches.len(), work.len(), waits), (9, 10, 3));
+    let direct = work.iter().filter(|it| launches[&it.correlation] == (it.kind, it.bytes));
+    let in_graph = work.iter().filter(|it| launches[&it.correlation].0 == DeviceAction::Graph);
+    assert_eq!((direct.count(), in_graph.count()), (8, 2));
+}
+
+#[test]
+fn a_static_runtime_gives_the_same_through_the_driver() {
+    let scratch = Scratch::new();
+    let runtime = std::path::absolute("tests/cuda/mocks/runtime.c").unwrap();
+    let program = compile(&scratch, "job", "job.c", 13, &[runtime.to_str().unwrap()]);
+    with_mocks(&mut waylay(&scratch).run("out")).arg("--").arg(program).succeeds();
+    let report = waylay(&scratch).report("out");
+    assert_host_side(report.only_process());
+    assert_device_side(report.only_process());
+    assert_eq!(["cuLaunchKernel", "cudaLaunchKernel"].map(|name| report.only_process().calls(name)), [6, 0]);
+}
+
+#[test]
+fn each_version_and_flag_reaches_the_function_that_the_driver_gave() {
+    let scratch = Scratch::new();
+    let program =
+        compile(&scratch, "app", "pointers.c", 13, &[mocks().join("libcuda.so.1").to_str().unwrap()]);
+    with_mocks(&mut scratch.command(&program)).succeeds();
+    with_mocks(&mut waylay(&scratch).run("out")).arg("--").arg(program).succeeds();
+    let report = waylay(&scratch).report("out");
+    let process = report.only_process();
+    let names = ["cuMemAlloc", "cuStreamSynchronize", "cuIpcOpenMemHandle", "cuTexRefSetMipmapLevelClamp"];
+    assert_eq!(names.map(|name| process.calls(name)), [5, 4, 1, 1]);
+    assert_eq!(columns(process, "devices", &["peak_bytes", "live_bytes"]), json!([[123, 0]]));
+    assert_eq!(process.bytes("cuMemcpy2D"), (0, 80));
+}
+
+#[test]
+fn without_cupti_the_host_side_stays_and_the_report_says_why() {
+    for (variable, value, warning) in [
+        ("MOCK_CUPTI_TAKEN", "1", Some("another tool holds CUPTI")),
+        ("WAYLAY_CUPTI", "/no/libcupti.so", Some("WAYLAY_CUPTI names no CUPTI")),
+        ("WAYLAY_CUPTI", " Off", None),
+    ] {
+        let report = report_with(variable, value);
+        match warning {
+            Some(warning) => _ = report.warns(warning),
+            None => assert_eq!(report.warnings(), [""; 0]),
+        }
+        assert_host_side(report.only_process());
+        assert_eq!(
+            columns(report.only_process(), "kernels", &["runs", "seconds"]),
+            json!([[0, null], [0, null]])
+        );
+    }
+}
+
+#[test]
+fn dropped_records_are_counted() {
+    assert_eq!(
+        report_with("MOCK_CUPTI_DROPS", "1").warns("dropped").only_process()["dropped_device_records"],
+        1
+    );
+}
+
+#[test]
+fn a_killed_job_keeps_its_launches_and_the_work_before_its_last_collection() {
+    let scratch = Scratch::new();
+    with_mocks(&mut waylay(&scratch).run("out")).arg("--").arg(shared_job(&scratch)).arg("kill").fails();
+    let report = waylay(&scratch).report("out");
+    let kernels = columns(report.only_process(), "kernels", &["name", "launches", "runs"]);
+    assert_eq!(kernels, json!([["delivered", 1, 1], ["lost", 1, 0]]));
+    assert_eq!(report.only_process()["devices"][0]["live_bytes"], 4 << 20);
+}

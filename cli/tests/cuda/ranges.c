@@ -1,0 +1,23 @@
+/* Marks ranges with the real NVTX. */
+#include <nvtx3/nvToolsExt.h>
+#include <unistd.h>
+
+int main(void) {
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("solver");
+    nvtxEventAttributes_t sweep = {.version = NVTX_VERSION, .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                   .messageType = NVTX_MESSAGE_TYPE_REGISTERED};
+    sweep.message.registered = nvtxDomainRegisterStringA(domain, "sweep");
+    nvtxRangeId_t loose = nvtxRangeStartA("loading");
+    for (int i = 0; i < 3; i++) {
+        nvtxRangePushA("step");
+        nvtxDomainRangePushEx(domain, &sweep);
+        nvtxMarkA("ignored");
+        nvtxDomainRangePop(domain);
+        nvtxRangePushW(L"\x394t");
+        usleep(1000);
+        if (i == 1) nvtxRangeEnd(loose);
+        nvtxRangePop();
+        nvtxRangePop();
+    }
+    return nvtxRangePop() >= 0;
+}

@@ -1,0 +1,149 @@
+//! The device's side: when kernels, copies and sets ran, from CUPTI's activity records.
+
+pub(crate) mod cupti;
+pub(crate) mod records;
+mod timeline;
+
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Mutex, Once, OnceLock};
+
+use waylay::record::{self, devices};
+use waylay::{Metric, unobserved};
+
+use self::cupti::{CallbackData, Cupti};
+use self::records::Work;
+use self::timeline::Timeline;
+use crate::library;
+use crate::meanings::{NEST, lock};
+use crate::types::Handle;
+
+static DROPPED: Metric = Metric::sum(devices::OWNER, devices::DROPPED);
+
+const BUFFER_BYTES: usize = 1 << 20;
+/// How often a call that waited for the device also fetches its records, in nanoseconds.
+const PERIOD: u64 = 1_000_000_000;
+
+static CUPTI: OnceLock<Cupti> = OnceLock::new();
+static TIMELINE: Mutex<Timeline> = Mutex::new(Timeline::new());
+/// The tick from which the next collection is due.
+static DUE: AtomicU64 = AtomicU64::new(u64::MAX);
+/// How many threads are flushing. Their buffers are written together, so that work stays in order.
+static FLUSHING: AtomicUsize = AtomicUsize::new(0);
+
+/// Begins to observe the devices, or says why not.
+pub(crate) fn start() {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| {
+        unobserved(|| {
+            let version = library::version().unwrap_or(0);
+            record::version(
+                "libcuda",
+                &format!("driver for CUDA {}.{}", version / 1000, version % 1000 / 10),
+            );
+            if let Err(why) = observe(version) {
+                record::warning(&format!(
+                    "the times of CUDA kernels and copies on the device are missing: {why}"
+                ));
+            }
+        });
+    });
+}
+
+fn observe(driver_version: c_int) -> Result<(), String> {
+    let Some(cupti) = Cupti::subscribe(driver_version, on_call)? else { return Ok(()) };
+    let cupti = CUPTI.get_or_init(|| cupti);
+    lock(&TIMELINE).clock.add(cupti.clocks());
+    cupti.record_activity(give_buffer, take_buffer)?;
+    DUE.store(0, Relaxed);
+    // SAFETY: this library is never unloaded. The handler runs before the driver's, which came earlier.
+    unsafe { libc::atexit(finish) };
+    Ok(())
+}
+
+/// Has CUPTI tell the id of each call from now on. That slows calls down, so only a trace asks.
+#[inline]
+pub(crate) fn correlate() {
+    static DONE: Once = Once::new();
+    if let Some(cupti) = CUPTI.get() {
+        DONE.call_once(|| unobserved(|| cupti.announce_calls()));
+    }
+}
+
+unsafe extern "C" fn on_call(_: *mut c_void, domain: c_int, _: u32, data: *const CallbackData) {
+    if cupti::CALL_DOMAINS.contains(&domain) {
+        // SAFETY: that is what CUPTI passes in those domains.
+        NEST.with(|nest| nest.latest_correlation.set(unsafe { (*data).correlation }));
+    }
+}
+
+#[inline]
+pub(crate) fn collect_if_due(now: u64) {
+    if now >= DUE.load(Relaxed) {
+        collect();
+    }
+}
+
+/// Writes the records of the work that has ended. It does not wait for any.
+#[cold]
+pub(crate) fn collect() {
+    flush(0);
+}
+
+extern "C" fn finish() {
+    flush(cupti::FLUSH_FORCED);
+    DUE.store(u64::MAX, Relaxed);
+}
+
+fn flush(flags: u32) {
+    let Some(cupti) = CUPTI.get().filter(|cupti| cupti.is_usable() && DUE.load(Relaxed) != u64::MAX) else {
+        return;
+    };
+    unobserved(|| {
+        FLUSHING.fetch_add(1, Relaxed);
+        cupti.flush(flags);
+        FLUSHING.fetch_sub(1, Relaxed);
+        count_dropped(cupti.dropped(0, 0));
+        let clocks = cupti.clocks();
+        let mut timeline = lock(&TIMELINE);
+        timeline.write(clocks);
+        DUE.store(timeline.clock.ticks(clocks.nanoseconds + PERIOD), Relaxed);
+    });
+}
+
+unsafe extern "C" fn give_buffer(buffer: *mut *mut u8, bytes: *mut usize, most_records: *mut usize) {
+    // SAFETY: CUPTI passes three places. Without a buffer it counts its records as dropped.
+    unsafe {
+        *buffer = unobserved(|| libc::calloc(1, BUFFER_BYTES)).cast();
+        (*bytes, *most_records) = (if (*buffer).is_null() { 0 } else { BUFFER_BYTES }, 0);
+    }
+}
+
+unsafe extern "C" fn take_buffer(context: Handle, stream: u32, buffer: *mut u8, _: usize, used: usize) {
+    let Some(cupti) = CUPTI.get() else { return };
+    unobserved(|| {
+        // SAFETY: CUPTI filled that much of one of our buffers, and has done with it.
+        let all: Vec<_> = unsafe { cupti.records(buffer, used).filter_map(|it| Work::of(it)).collect() };
+        // SAFETY: likewise.
+        unsafe { libc::free(buffer.cast()) };
+        let (ended, unfinished): (Vec<_>, Vec<_>) = all.into_iter().partition(Work::has_times);
+        count_dropped(cupti.dropped(context, stream) + unfinished.len());
+        let clocks = cupti.clocks();
+        let mut timeline = lock(&TIMELINE);
+        timeline.pending.extend(ended);
+        if FLUSHING.load(Relaxed) == 0 {
+            timeline.write(clocks);
+        }
+    });
+}
+
+fn count_dropped(records: usize) {
+    if records > 0 {
+        DROPPED.record(&(), records as i64);
+        record::warning(
+            "CUPTI dropped records of the device's work, or the work had not ended at exit, so the device's \
+             times are too low; the report counts them",
+        );
+    }
+}

@@ -1,0 +1,171 @@
+//! Launches, copies, sets and waits.
+
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use waylay::events::{DeviceAction, DeviceLaunch, DeviceWait, WaitScope};
+use waylay::record::devices;
+use waylay::{Call, Metric};
+
+use super::routes::{End, Route};
+use super::{NEST, Nest, kernels, outermost, status};
+use crate::types::{Dim3, Handle, LaunchConfig, Shaped};
+use crate::{device, library};
+
+static COPIES: Metric<u64> = Metric::sum(devices::OWNER, devices::COPIES);
+static COPIED: Metric<u64> = Metric::sum(devices::OWNER, devices::COPIED).unit("bytes");
+
+/// Until a capture has begun, the driver need not be asked about one.
+static HAS_CAPTURED: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn begin_capture(call: &mut Call, result: &c_int) {
+    HAS_CAPTURED.store(true, Relaxed);
+    status(call, result);
+}
+
+/// Whether the call only added to a graph, and so gave the device nothing to do.
+#[inline]
+pub(super) fn is_captured(stream: Option<Handle>) -> bool {
+    HAS_CAPTURED.load(Relaxed) && stream.is_some_and(library::is_capturing)
+}
+
+/// A launch. Only the driver's has a `function` that can be named.
+#[inline]
+pub(crate) fn kernel(
+    function: Option<Handle>,
+    grid: Dim3,
+    block: Dim3,
+    stream: Handle,
+) -> impl FnOnce(&mut Call, &c_int) {
+    let meaning = outermost(move |call, nest| launched(call, nest, grid, block, stream));
+    note_function(function);
+    meaning
+}
+
+/// # Safety
+/// `config` is the call's argument.
+#[inline]
+pub(crate) unsafe fn configured_kernel(
+    function: Option<Handle>,
+    config: *const c_void,
+) -> impl FnOnce(&mut Call, &c_int) {
+    let meaning = outermost(move |call, nest| {
+        // SAFETY: the call succeeded with it.
+        let config = unsafe { &*config.cast::<LaunchConfig>() };
+        launched(call, nest, config.grid, config.block, config.stream);
+    });
+    note_function(function);
+    meaning
+}
+
+#[inline]
+fn note_function(function: Option<Handle>) {
+    if let Some(function) = function {
+        NEST.with(|nest| nest.function.set(function));
+    }
+}
+
+#[inline(never)]
+fn launched(call: &mut Call, nest: &Nest, grid: Dim3, block: Dim3, stream: Handle) {
+    if !call.is_counted() || is_captured(Some(stream)) {
+        return;
+    }
+    let (blocks, threads) = (grid.volume(), block.volume() as u32);
+    let name = kernels::count_launch(call, nest.function.get(), blocks, threads);
+    let launch = DeviceLaunch { kind: DeviceAction::Kernel, name, blocks, threads, ..Default::default() };
+    trace(call, nest, stream, launch);
+}
+
+#[inline]
+pub(crate) fn graph(stream: Handle) -> impl FnOnce(&mut Call, &c_int) {
+    outermost(move |call, nest| asked(call, nest, DeviceAction::Graph, 0, Some(stream)))
+}
+
+/// A copy with no stream is one that blocks.
+#[inline]
+pub(crate) fn copy(route: Route, bytes: usize, stream: Option<Handle>) -> impl FnOnce(&mut Call, &c_int) {
+    outermost(move |call, nest| asked(call, nest, route.action(), bytes, stream))
+}
+
+/// # Safety
+/// `copy` is the call's argument.
+#[inline]
+pub(crate) unsafe fn shaped_copy<const BEFORE: usize, const AFTER: usize, const DIMENSIONS: usize>(
+    copy: *const Shaped<BEFORE, AFTER, DIMENSIONS>,
+    stream: Option<Handle>,
+) -> impl FnOnce(&mut Call, &c_int) {
+    outermost(move |call, nest| {
+        // SAFETY: the call succeeded with it.
+        let copy = unsafe { &*copy };
+        let route = Route(End::of(&copy.destination), End::of(&copy.source));
+        asked(call, nest, route.action(), copy.extent.into_iter().fold(1, usize::wrapping_mul), stream);
+    })
+}
+
+/// # Safety
+/// These are the call's arguments.
+pub(crate) unsafe fn batch(
+    destinations: *const Handle,
+    sources: *const Handle,
+    sizes: *const usize,
+    count: usize,
+    stream: Handle,
+) -> impl FnOnce(&mut Call, &c_int) {
+    outermost(move |call, nest| {
+        for index in 0..count {
+            // SAFETY: the call succeeded with three arrays of that length.
+            let (to, from, bytes) =
+                unsafe { (*destinations.add(index), *sources.add(index), *sizes.add(index)) };
+            asked(call, nest, Route(End::At(to), End::At(from)).action(), bytes, Some(stream));
+        }
+    })
+}
+
+#[inline]
+pub(crate) fn set(bytes: usize, stream: Option<Handle>) -> impl FnOnce(&mut Call, &c_int) {
+    outermost(move |call, nest| asked(call, nest, DeviceAction::Set, bytes, stream))
+}
+
+#[inline(never)]
+fn asked(call: &mut Call, nest: &Nest, kind: DeviceAction, bytes: usize, stream: Option<Handle>) {
+    if !call.is_counted() || is_captured(stream) {
+        return;
+    }
+    let bytes = bytes as u64;
+    call.record(&COPIES, &(kind as u64), 1);
+    call.record(&COPIED, &(kind as u64), bytes as i64);
+    trace(call, nest, stream.unwrap_or(0), DeviceLaunch { kind, bytes, ..Default::default() });
+    match kind {
+        DeviceAction::CopyToDevice => call.sent(bytes),
+        DeviceAction::CopyToHost => call.received(bytes),
+        // Even without a stream, the others do not wait for the device.
+        _ => return,
+    }
+    if stream.is_none() {
+        waited(call, WaitScope::Copy, 0);
+    }
+}
+
+#[inline]
+fn trace(call: &mut Call, nest: &Nest, stream: Handle, launch: DeviceLaunch) {
+    if call.is_tracing() {
+        call.event(DeviceLaunch {
+            correlation: nest.correlation.get().into(),
+            stream: stream as u64,
+            ..launch
+        });
+        device::correlate();
+    }
+}
+
+#[inline]
+pub(crate) fn wait(scope: WaitScope, stream: Handle) -> impl FnOnce(&mut Call, &c_int) {
+    outermost(move |call, _| waited(call, scope, stream))
+}
+
+#[inline(never)]
+fn waited(call: &mut Call, scope: WaitScope, stream: Handle) {
+    call.event(DeviceWait { scope, stream: stream as u64 });
+    device::collect_if_due(call.ended());
+}
