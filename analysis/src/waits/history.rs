@@ -171,9 +171,15 @@ impl Lateness {
     #[inline]
     pub fn less(&mut self, punctual: &History, since: u64, until: u64) {
         for entry in punctual.between(since, until).filter(|entry| !entry.is_wait()) {
-            let same = |part: &&mut Share| !part.indirect && part.cause.activity == entry.cause.activity;
-            if let Some(part) = self.parts.iter_mut().find(same) {
-                part.amount -= entry.within(since, until);
+            let done = entry.cause.activity;
+            let same = |part: &Share| !part.indirect && part.cause.activity == done;
+            // Two sides often do the same work after one call, and then make different calls.
+            let alike = |part: &Share| {
+                !part.indirect && part.cause.activity.after == done.after && done.after != Activity::INSIDE
+            };
+            let found = self.parts.iter().position(same).or_else(|| self.parts.iter().position(alike));
+            if let Some(index) = found {
+                self.parts[index].amount -= entry.within(since, until);
             }
         }
     }

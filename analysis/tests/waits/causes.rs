@@ -72,3 +72,12 @@ fn a_delay_off_the_critical_path_gains_nothing() {
     script.call(2, "work", 0, 600, []);
     assert_eq!((script.totals(), script.gains()), (vec![(LateSender, 500)], vec![0]));
 }
+
+#[test]
+fn work_that_both_sides_do_is_no_cause_whichever_call_ends_it() {
+    let mut script = Script::new(2);
+    script.call(1, "MPI_Bsend", 400, 400, []).call(1, "MPI_Send", 600, 600, [send(0, 0)]);
+    script.call(0, "MPI_Recv", 400, 600, [received(1, 0)]);
+    let causes = script.analysis().waits.into_iter().map(|group| group.cause.to_string());
+    assert_eq!(Vec::from_iter(causes), ["the code between MPI_Bsend and MPI_Send"]);
+}
