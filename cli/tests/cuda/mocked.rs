@@ -73,8 +73,11 @@ fn assert_device_side(process: Process) {
     assert!(process.counts().iter().all(|(name, _)| name.starts_with("cu") || name.starts_with("MPI_")));
 }
 
-/// The start, end and region of the calls on each location of an archive, by group and name.
-fn intervals(scratch: &Scratch) -> BTreeMap<(String, String), Vec<(f64, f64, String)>> {
+/// The start, end and region of a call.
+type Interval = (f64, f64, String);
+
+/// The calls on each location of an archive, by group and name.
+fn intervals(scratch: &Scratch) -> BTreeMap<(String, String), Vec<Interval>> {
     const LIST: &str = "
 import json, otf2
 found, open_calls = [], {}
