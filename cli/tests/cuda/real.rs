@@ -21,10 +21,22 @@ fn exports(scratch: &Scratch, library: impl AsRef<Path>) -> BTreeSet<String> {
     listing.lines().filter_map(|line| Some(line.split_once(" T ")?.1.split('@').next()?.to_owned())).collect()
 }
 
-fn our_exports(scratch: &Scratch) -> BTreeSet<String> {
+fn our_library(scratch: &Scratch) -> String {
     let mut run = waylay(scratch).run("path");
-    let path = run.args(["--only", "cuda", "--", "printenv", "LD_PRELOAD"]).succeeds().stdout;
-    exports(scratch, path.trim())
+    run.args(["--only", "cuda", "--", "printenv", "LD_PRELOAD"]).succeeds().stdout.trim().to_owned()
+}
+
+fn our_exports(scratch: &Scratch) -> BTreeSet<String> {
+    exports(scratch, our_library(scratch))
+}
+
+#[test]
+fn the_library_takes_little_from_the_stack_of_each_thread() {
+    let scratch = Scratch::new();
+    let headers = scratch.command("readelf").arg("-lW").arg(our_library(&scratch)).succeeds().stdout;
+    let storage = headers.lines().find_map(|line| line.trim().strip_prefix("TLS")).unwrap();
+    let bytes = storage.split_whitespace().nth(4).unwrap().trim_start_matches("0x");
+    assert!(u64::from_str_radix(bytes, 16).unwrap() < 1024, "{storage}");
 }
 
 #[test]

@@ -42,36 +42,38 @@ struct Recent {
     threads: u32,
 }
 
+const UNUSED: Recent = Recent { function: 0, epoch: 0, text: 0, blocks: 0, threads: 0 };
 const RECENT_BITS: u32 = 8;
 
 thread_local! {
-    static RECENT: [Cell<Recent>; 1 << RECENT_BITS] = const {
-        [const { Cell::new(Recent { function: 0, epoch: 0, text: 0, blocks: 0, threads: 0 }) }; _]
-    };
+    /// On the heap, because thread-local storage comes out of the stack of every thread of every program.
+    static RECENT: Box<[Cell<Recent>; 1 << RECENT_BITS]> = unobserved(|| Box::new([const { Cell::new(UNUSED) }; _]));
 }
 
 /// Counts a launch, and gives the id of the text with the kernel's symbol.
 #[inline]
 pub(super) fn count_launch(call: &mut Call, function: Handle, blocks: u64, threads: u32) -> u32 {
-    RECENT.with(|all| {
-        let slot = &all[function.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - RECENT_BITS)];
+    let count = |slot: &Cell<Recent>| {
         let (mut recent, epoch) = (slot.get(), EPOCH.load(Relaxed));
         if (recent.function, recent.epoch) != (function, epoch) {
-            recent = Recent { function, epoch, text: text(function, epoch), blocks: 0, threads: 0 };
+            recent = Recent { function, epoch, text: text(function, epoch), ..UNUSED };
         }
-        let key = recent.text.into();
         if blocks > recent.blocks || threads > recent.threads {
-            BLOCKS.record(&key, blocks as i64);
-            THREADS.record(&key, threads.into());
+            BLOCKS.record(&recent.text.into(), blocks as i64);
+            THREADS.record(&recent.text.into(), threads.into());
             slot.set(Recent {
                 blocks: blocks.max(recent.blocks),
                 threads: threads.max(recent.threads),
                 ..recent
             });
         }
-        call.record(&LAUNCHES, &key, 1);
         recent.text
-    })
+    };
+    let index = function.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - RECENT_BITS);
+    // A destructor may launch a kernel after the thread's storage has gone.
+    let text = RECENT.try_with(|all| count(&all[index])).unwrap_or_else(|_| count(&Cell::new(UNUSED)));
+    call.record(&LAUNCHES, &text.into(), 1);
+    text
 }
 
 #[cold]
