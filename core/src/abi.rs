@@ -25,6 +25,8 @@ pub(crate) struct Table {
     pub size: usize,
     /// Whether the library that defines this very table has a wrapper that starts at the address.
     pub is_stub: extern "C" fn(usize) -> bool,
+    /// Whether that library's registry has a function whose name the glob matches.
+    pub declares: unsafe extern "C" fn(Bytes) -> bool,
     pub initialise: extern "C" fn(),
 
     /// Opens a call, given its entry and return address in registers too, and returns its flags.

@@ -35,13 +35,14 @@ use waylay_format::definitions::{Property, property};
 use self::process::Process;
 use self::section::Section;
 use crate::abi::{Bytes, DefinitionEncoder, Table};
-use crate::declaration::Entry;
+use crate::declaration::{Entry, Registered};
 use crate::{Call, loader};
 
 #[unsafe(export_name = "waylay_core_v1")]
 pub(crate) static TABLE: Table = Table {
     size: size_of::<Table>(),
     is_stub,
+    declares,
     initialise: lifecycle::initialise,
     enter: dispatch::enter,
     leave: dispatch::leave,
@@ -96,6 +97,13 @@ extern "C" fn is_stub(address: usize) -> bool {
         safe static waylay_stub_range: [usize; 2];
     }
     (waylay_stub_range[0]..waylay_stub_range[1]).contains(&address)
+}
+
+unsafe extern "C" fn declares(pattern: Bytes) -> bool {
+    // SAFETY: the caller's slice outlives the call.
+    let pattern = unsafe { pattern.get() };
+    let mut declarations = inventory::iter::<Registered>().flat_map(|block| block.0);
+    declarations.any(|declaration| waylay_format::glob::matches(pattern, declaration.name().as_bytes()))
 }
 
 unsafe extern "C" fn undefined(entry: usize) -> ! {

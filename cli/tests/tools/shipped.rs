@@ -136,6 +136,8 @@ fn count_only_keeps_counts_and_bytes_and_drops_times() {
                 .succeeds();
             waylay(&scratch).report(output)
         });
+        timed.warns("names `none`, which matches no wrapped function");
+        assert_eq!(counted.warnings(), [""; 0]);
         let (timed, counted) = (timed.only_process(), counted.only_process());
         assert_eq!(timed.counts(), counted.counts());
         assert_eq!(timed.bytes("MPI_Waitall"), counted.bytes("MPI_Waitall"));

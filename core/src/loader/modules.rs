@@ -151,3 +151,10 @@ pub(super) fn own_table(module: &Module) -> Option<&'static Table> {
     // SAFETY: only this crate exports that name.
     module.definition(TABLE_SYMBOL, None).map(|table| unsafe { &*(table.address() as *const Table) })
 }
+
+/// Whether any loaded library wraps a function whose name `pattern` matches. The registries are
+/// complete only once all constructors have run.
+pub(crate) fn is_declared(pattern: &[u8]) -> bool {
+    // SAFETY: the pattern outlives the call.
+    find(|module| unsafe { (own_table(module)?.declares)(crate::abi::Bytes::new(pattern)) }.then_some(())).is_some()
+}

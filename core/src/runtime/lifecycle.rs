@@ -98,6 +98,7 @@ extern "C" fn finish(_: *mut c_void) {
     hooks::finish_tools(process);
     let section = Section::begin();
     thread::count_abandoned(process, &section);
+    warn_of_idle_patterns(process, &section);
     let counters = {
         let mut state = process.lock(&section);
         state.store.read_clocks(process.settings);
@@ -106,5 +107,16 @@ extern "C" fn finish(_: *mut c_void) {
     };
     if process.settings.summary && super::rank() <= 0 {
         summary::print(process, counters, &section);
+    }
+}
+
+/// A mistyped name would otherwise go on being timed, and nobody would know.
+fn warn_of_idle_patterns(process: &Process, section: &Section) {
+    let patterns = process.settings.count_only.iter().flat_map(|list| list.split([',', '|']));
+    for pattern in patterns.map(|pattern| pattern.trim().trim_start_matches('!')) {
+        if !pattern.is_empty() && !loader::is_declared(pattern.as_bytes()) {
+            let text = format!("--count-only names `{pattern}`, which matches no wrapped function");
+            process.lock(section).warn(text.as_bytes());
+        }
     }
 }
