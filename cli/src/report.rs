@@ -1,6 +1,7 @@
 //! `waylay report`: the profile of a run.
 
 mod csv;
+mod html;
 pub mod json;
 pub mod text;
 
@@ -12,7 +13,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use waylay_analysis::profile::Profile;
 use waylay_analysis::trace::{Alignment, Trace};
-use waylay_analysis::{Process, Run, Symbols};
+use waylay_analysis::{Run, Symbols};
 use waylay_format::settings::Ranks;
 
 use crate::{input, terminal};
@@ -23,7 +24,8 @@ use crate::{input, terminal};
 Examples:
   waylay report                       the newest run in this folder
   waylay report out --rank 3 --all    everything about one rank
-  waylay report out --format json     every figure, for scripts")]
+  waylay report out --format json     every figure, for scripts
+  waylay report out --format html -o report.html    one page with a timeline")]
 pub struct Arguments {
     /// The run directory [default: the newest in this folder]
     path: Option<PathBuf>,
@@ -41,6 +43,8 @@ pub struct Arguments {
     world: Option<usize>,
     #[command(flatten)]
     view: text::View,
+    #[command(flatten)]
+    contents: html::Contents,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -48,6 +52,7 @@ enum Format {
     Text,
     Json,
     Csv,
+    Html,
 }
 
 /// What every form of the report is made from.
@@ -75,36 +80,52 @@ impl<'run> Report<'run> {
 }
 
 pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
+    let write: fn(&Report, &Arguments, &mut dyn Write) -> io::Result<()> = match arguments.format {
+        Format::Text => {
+            |report, arguments, out| out.write_all(text::render(report, arguments.view).as_bytes())
+        }
+        Format::Json => |report, _, out| json::write(report, out),
+        Format::Csv => |report, _, out| csv::write(report, out),
+        Format::Html => {
+            let (page, warnings) = html::render(&arguments)?;
+            return arguments.deliver(&warnings, |out| out.write_all(page.as_bytes()));
+        }
+    };
+    if arguments.contents.is_given() {
+        bail!("--window and --no-source need --format html");
+    }
     let run = input::open(arguments.path.clone())?;
     let symbols = Symbols::of(&run);
     let mut report = Report::new(&run, &symbols).with_clocks(&symbols);
-    report.profiles.retain(|profile| arguments.selects(profile.process));
+    report.profiles.retain(|profile| arguments.selects(profile.process.world, profile.process.rank));
     if report.profiles.is_empty() && !run.processes.is_empty() {
         bail!("--rank and --world select no process; the run has {}", run.describe(&run.processes));
     }
-
-    let destination: Box<dyn Write> = match &arguments.output {
-        Some(path) => {
-            Box::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?)
-        }
-        None => Box::new(io::stdout().lock()),
-    };
-    let mut out = BufWriter::new(destination);
-    let written = match arguments.format {
-        Format::Text => out.write_all(text::render(&report, arguments.view).as_bytes()),
-        Format::Json => json::write(&report, &mut out),
-        Format::Csv => csv::write(&report, &mut out),
-    };
-    let written = written.and_then(|()| out.flush());
-    // Last, where a terminal still shows them.
-    report.warnings.iter().for_each(terminal::warn);
-    written.context("cannot write the report")?;
-    Ok(ExitCode::SUCCESS)
+    arguments.deliver(&report.warnings, |out| write(&report, &arguments, out))
 }
 
 impl Arguments {
-    fn selects(&self, process: &Process) -> bool {
-        self.world.is_none_or(|world| world == process.world)
-            && self.rank.as_ref().is_none_or(|ranks| process.rank.is_some_and(|rank| ranks.contains(rank)))
+    fn selects(&self, world: usize, rank: Option<u32>) -> bool {
+        self.world.is_none_or(|wanted| wanted == world)
+            && self.rank.as_ref().is_none_or(|ranks| rank.is_some_and(|rank| ranks.contains(rank)))
+    }
+
+    fn deliver(
+        &self,
+        warnings: &[String],
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> anyhow::Result<ExitCode> {
+        let destination: Box<dyn Write> = match &self.output {
+            Some(path) => {
+                Box::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?)
+            }
+            None => Box::new(io::stdout().lock()),
+        };
+        let mut out = BufWriter::new(destination);
+        let written = write(&mut out).and_then(|()| out.flush());
+        // Last, where a terminal still shows them.
+        warnings.iter().for_each(terminal::warn);
+        written.context("cannot write the report")?;
+        Ok(ExitCode::SUCCESS)
     }
 }

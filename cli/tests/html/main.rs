@@ -1,0 +1,75 @@
+//! `waylay report --format html`: the pages of real runs, driven in Chromium by `page.test.mjs`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use test_support::{Execute, Mpi, Scratch, Waylay, workspace};
+
+fn waylay(scratch: &Scratch) -> Waylay<'_> {
+    Waylay::new(env!("CARGO_BIN_EXE_waylay"), scratch)
+}
+
+fn beside(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/html").join(name)
+}
+
+fn write_page(scratch: &Scratch, input: &str, page: &str, options: &[&str]) {
+    waylay(scratch)
+        .command()
+        .args(["report", input, "--format", "html", "-o", page])
+        .args(options)
+        .succeeds();
+}
+
+#[test]
+fn the_pages_work_in_a_browser() {
+    let scratch = Scratch::new();
+    let headers = format!("-I{}", workspace().join("regions").display());
+    let late = Mpi::OpenMpi4.compile(&scratch, beside("late.c"), &["-fopenmp", &headers]);
+    for (run, options) in [("traced", &["--trace", "--"][..]), ("counted", &["--"])] {
+        let mut command = waylay(&scratch).run(run);
+        command.env("OMP_WAIT_POLICY", "passive").args(options);
+        Mpi::OpenMpi4.launch(&mut command, 3).arg(&late).arg("<i>argument</i>").succeeds();
+    }
+    let busy = scratch.compile("cc", beside("busy.c"), &[&headers]);
+    waylay(&scratch).run("many").args(["--trace", "--"]).arg(busy).succeeds();
+
+    for (command, run) in [("report", "traced"), ("analyze", "traced"), ("report", "counted")] {
+        let json = waylay(&scratch).command().args([command, run, "--format", "json"]).succeeds().stdout;
+        scratch.write(format!("{command}-{run}.json"), json);
+    }
+    waylay(&scratch).command().args(["export", "traced", "--format", "otf2", "-o", "archive"]).succeeds();
+    write_page(&scratch, "traced", "traced.html", &[]);
+    write_page(&scratch, "archive/traces.otf2", "archive.html", &[]);
+    write_page(&scratch, "counted", "counted.html", &["--no-source"]);
+    write_page(&scratch, "many", "busy.html", &[]);
+    assert!(fs::metadata(scratch.join("busy.html")).unwrap().len() < 25_000_000);
+
+    let mut node = scratch.command("node");
+    node.env("WAYLAY", waylay(&scratch).binary()).arg(beside("page.test.mjs"));
+    node.start().finish_within(Duration::from_secs(900)).success();
+}
+
+#[test]
+fn options_that_cannot_apply_are_refused() {
+    let scratch = Scratch::new();
+    let busy =
+        scratch.compile("cc", beside("busy.c"), &["-I", workspace().join("regions").to_str().unwrap()]);
+    waylay(&scratch).run("out").arg("--").arg(busy).succeeds();
+    scratch.write("page.html", "earlier");
+    for (options, message) in [
+        (&["--format", "html", "--window", "2..1"][..], "a later end"),
+        (&["--format", "html", "--window", "0..1"], "needs a trace"),
+        (&["--format", "html", "--rank", "7"], "select no process"),
+        (&["--no-source"], "need --format html"),
+    ] {
+        waylay(&scratch)
+            .command()
+            .args(["report", "out", "-o", "page.html"])
+            .args(options)
+            .fails()
+            .says(message);
+    }
+    assert_eq!(fs::read_to_string(scratch.join("page.html")).unwrap(), "earlier");
+}

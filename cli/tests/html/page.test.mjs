@@ -1,0 +1,257 @@
+// Drives the pages that main.rs has written into the current folder.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { after, test } from "node:test";
+import { launch, open } from "../../../html/browser/open.mjs";
+
+const REGION = "</script><b>";
+const browser = await launch();
+after(() => browser.close());
+
+const json = (name) => JSON.parse(readFileSync(`${name}.json`, "utf8"));
+const [report, analysis] = [json("report-traced"), json("analyze-traced")];
+const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
+const value = async (locator) => Number(await locator.getAttribute("data-value"));
+const button = (page, name) => page.getByRole("button", { name, exact: true });
+const names = (page) => page.locator("tbody th.name").allTextContents();
+const row = (page, name) => page.locator("tbody tr", { has: page.getByTitle(name, { exact: true }) });
+const picture = (page) => page.locator("#rows").evaluate((canvas) => canvas.toDataURL());
+const tip = (page) => page.locator("#tip").innerText();
+
+function close(actual, expected, slack) {
+  assert.ok(Math.abs(actual - expected) <= slack, `${actual} is not ${expected}`);
+}
+
+/** Every check also requires that the page logs nothing and asks the network for nothing. */
+function check(name, file, state, body) {
+  test(name, async () => {
+    const { page, problems } = await open(browser, `${file}.html`, state);
+    await body(page);
+    assert.deepEqual(problems, []);
+    await page.close();
+  });
+}
+
+/** The seconds of a span in the address, once they differ from `before`. */
+async function span(page, name, before = []) {
+  const text = await page.waitForFunction(
+    ([name, before]) => {
+      const text = new URLSearchParams(location.hash.slice(1)).get(name);
+      return text?.split("..").map(Number).join() !== before.join() && text;
+    },
+    [name, before],
+  );
+  return (await text.jsonValue()).split("..").map(Number);
+}
+
+/** Moves the pointer to a fraction of the width, on a row's level of calls or on the strip. */
+async function point(page, fraction, label, level = 0) {
+  const { x, width, y } = await page.locator("#strip").boundingBox();
+  const top = label ? (await button(page, label).boundingBox()).y + 18 * level : y;
+  await page.mouse.move(x + fraction * width, top + 8);
+}
+
+async function drag(page, from, to, label) {
+  await point(page, from, label);
+  await page.mouse.down();
+  await point(page, to, label);
+  await page.mouse.up();
+}
+
+async function assertProfile(page, processes) {
+  const all = processes.flatMap((process) => [...process.functions, ...process.regions]);
+  const expected = [...new Set(all.map((it) => it.name))];
+  assert.deepEqual((await names(page)).sort(), expected.sort());
+  const fields = { calls: "calls", sent: "bytes_sent", received: "bytes_received" };
+  for (const name of expected) {
+    const sum = (field) => total(all.filter((it) => it.name === name).map((it) => it[field]));
+    const cells = await row(page, name)
+      .locator("[data-value]")
+      .evaluateAll((cells) => Object.fromEntries(cells.map((it) => [it.className, +it.dataset.value])));
+    for (const [column, field] of Object.entries(fields)) assert.equal(cells[column], sum(field));
+    close(cells.time / 1e9, sum("seconds"), 1e-7);
+    close(cells.self / 1e9, sum("self_seconds"), 1e-7);
+  }
+}
+
+check("the overview equals the analysis, and a finding leads to its wait", "traced", "", async (page) => {
+  const { parallel, load_balance: balance, communication } = analysis.efficiency;
+  for (const [id, expected] of Object.entries({ parallel, balance, communication })) {
+    close(await value(page.locator(`#${id}`)), expected, 1e-9);
+  }
+  assert.equal(await page.locator(".finding").count(), analysis.findings.length);
+  for (const [index, { seconds }] of analysis.findings.entries()) {
+    close(await value(page.locator(".finding strong").nth(index)), seconds, 1e-9);
+  }
+
+  await page.locator(".finding h3", { hasText: "late sender" }).first().click();
+  const [start, end] = await span(page, "zoom");
+  assert.ok(end - start > 0.5);
+  assert.match(await page.locator(".banner").innerText(), /Cause: .*rank 2/s);
+  await button(page, "Nested calls").click();
+  await point(page, 0.5, "rank 0", 1);
+  assert.match(await tip(page), /^MPI_Recv.*late sender, for rank 2.*Peer\s+rank 2.*1\.95 KiB.*late\.c:19/s);
+
+  const pictures = [await picture(page)];
+  for (const name of ["Close", "Critical path", "Arrows"]) {
+    await button(page, name).click();
+    pictures.push(await picture(page));
+  }
+  await page.getByLabel("Search functions").fill("mpi_recv");
+  assert.equal(new Set([...pictures, await picture(page)]).size, 5);
+  await page.goBack();
+  await page.locator("#overview-view").waitFor();
+});
+
+check(
+  "wheel, keys and drag move the timeline, and the address keeps it",
+  "traced",
+  "view=timeline",
+  async (page) => {
+    const whole = await picture(page);
+    await point(page, 0.5, "rank 1");
+    await page.mouse.wheel(0, -200);
+    const wheeled = await span(page, "zoom");
+    await page.keyboard.press("w");
+    const keyed = await span(page, "zoom", wheeled);
+    close(keyed[1] - keyed[0], ((wheeled[1] - wheeled[0]) * 2) / 3, 1e-6);
+    await drag(page, 0.6, 0.4, "rank 1");
+    const panned = await span(page, "zoom", keyed);
+    close((panned[0] - keyed[0]) / (keyed[1] - keyed[0]), 0.2, 0.01);
+
+    const zoomed = await picture(page);
+    assert.notEqual(zoomed, whole);
+    await page.reload();
+    assert.equal(await picture(page), zoomed);
+    await page.keyboard.press("0");
+    assert.equal(await picture(page), whole);
+    await button(page, "Dark theme").click();
+    assert.notEqual(await picture(page), whole);
+  },
+);
+
+check("rows fold, and a region's mark opens its threads", "traced", "rows=nested", async (page) => {
+  await page.locator(".finding h3", { hasText: "late sender" }).first().click();
+  const threads = () => page.locator(".labels .thread").count();
+  assert.equal(await threads(), 3);
+  await page.locator('[data-id="fold-p2"]').press("Enter");
+  assert.equal(await threads(), 2);
+  await point(page, 0.5, "rank 2", 1);
+  assert.match(await tip(page), /^omp parallel.*opens the threads/s);
+  await page.mouse.down();
+  await page.mouse.up();
+  assert.equal(await threads(), 3);
+  await page.locator('[data-id="fold-h0"]').click();
+  assert.equal(await page.locator(".labels > div").count(), 1);
+});
+
+check("the profile equals the JSON, sorts and filters", "traced", "view=profile", async (page) => {
+  await assertProfile(page, report.processes);
+  const calls = () => page.locator("td.calls").evaluateAll((all) => all.map((it) => +it.dataset.value));
+  await button(page, "Calls").click();
+  const falling = (await calls()).sort((one, other) => other - one);
+  assert.deepEqual(await calls(), falling);
+  await page.keyboard.press("Enter");
+  assert.deepEqual(await calls(), falling.reverse());
+
+  await page.getByLabel("Ranks, such as").fill("0, 2");
+  await assertProfile(page, [report.processes[0], report.processes[2]]);
+  await page.getByLabel("Filter functions").fill("mpi_SEND");
+  assert.deepEqual(await names(page), ["MPI_Send"]);
+  await button(page, "Call tree").click();
+  assert.deepEqual(await names(page), [REGION, "MPI_Send"]);
+});
+
+check("a selected range and rank recompute the profile", "traced", "", async (page) => {
+  await page.locator(".finding h3", { hasText: "late sender" }).first().click();
+  await drag(page, 0.45, 0.55);
+  const [start, end] = await span(page, "range");
+  await button(page, "rank 0").click();
+  await button(page, "Profile").click();
+  assert.deepEqual((await names(page)).sort(), [REGION, "MPI_Recv"]);
+  assert.equal(await value(row(page, "MPI_Recv").locator(".calls")), 1);
+  for (const column of [".time", ".waiting[data-value]"]) {
+    close((await value(row(page, "MPI_Recv").locator(column))) / 1e9, end - start, 1e-8);
+  }
+  close(await value(row(page, REGION).locator(".self")), 0, 1);
+});
+
+for (const file of ["traced", "archive"]) {
+  check(`the matrix, sizes and threads are right: ${file}`, file, "view=communication", async (page) => {
+    const { width } = await page.locator("#matrix").boundingBox();
+    const middle = (index) => 54 + ((width - 54) * (index + 0.5)) / 3;
+    await page.locator("#matrix").hover({ position: { x: middle(0), y: middle(2) } });
+    assert.match(await tip(page), /^rank 2 → rank 0\s+Bytes\s+5\.86 KiB\s+Messages\s+3\s+Waiting/);
+    const sizes = (await page.locator(".size-line").allTextContents()).slice(-2);
+    assert.deepEqual(sizes, ["from 512 B3", "from 1 KiB3"]);
+
+    await button(page, "OpenMP").click();
+    await button(page, "Imbalance").click();
+    assert.equal(await page.locator("tr.thread").count(), 6);
+    assert.equal(await page.locator("tr.thread th").first().innerText(), "rank 2, thread 0");
+    const threads = report.processes.flatMap((it) => it.parallel_regions[0].threads);
+    for (const part of ["work", "imbalance"]) {
+      const expected = total(threads.map((it) => it[`${part}_seconds`]));
+      close(
+        (await value(page.locator(`tr.region td.${part}`))) / 1e9,
+        expected,
+        file === "traced" ? 1e-7 : 0.4,
+      );
+    }
+    await page.getByLabel("Filter regions").fill("no such file");
+    assert.equal(await page.locator("tr.region").count(), 0);
+
+    await button(page, "Profile").click();
+    assert.equal(await value(row(page, "MPI_Recv").locator(".received")), 9000);
+    assert.equal(await row(page, "omp thread").count(), 1);
+  });
+}
+
+check("names, arguments and source stay text", "traced", "view=source", async (page) => {
+  await page.locator(".sites button", { hasText: "MPI_Recv" }).click();
+  const line = page.locator("tr[aria-current]");
+  assert.match(await line.innerText(), /MPI_Recv\(in.*<img src=waits>/);
+  const { seconds } = report.processes[0].functions.find(({ name }) => name === "MPI_Recv");
+  close((await value(line.locator(".heat"))) / 1e9, seconds, 1e-7);
+  assert.match(await page.title(), /<i>argument<\/i>/);
+  for (const key of "123456") {
+    await page.keyboard.press(key);
+    assert.equal(await page.locator("img, #title *").count(), 0);
+  }
+  assert.equal(await page.locator(".sites span", { hasText: REGION }).innerText(), REGION);
+});
+
+check(
+  "a run without a trace has the profile views",
+  "counted",
+  "view=profile&zoom=x&site=999",
+  async (page) => {
+    await assertProfile(page, json("report-counted").processes);
+    const texts = [/efficiency/, /no trace/, /MPI_Recv/, /from 1 KiB/, /rank 2, thread 1/, /left out/];
+    for (const [index, text] of texts.entries()) {
+      await page.keyboard.press(String(index + 1));
+      assert.match(await page.locator("main").innerText(), text);
+    }
+  },
+);
+
+check(
+  "a large trace keeps its sums, and says how to get detail",
+  "busy",
+  "view=profile&range=0..9999",
+  async (page) => {
+    assert.equal(await value(row(page, "short").locator(".calls")), 899_999);
+    await page.keyboard.press("2");
+    for (const key of "w".repeat(12)) await page.keyboard.press(key);
+    assert.match(await page.locator(".detail").innerText(), /^Calls under .* are summed/);
+    const [, ...words] = (await page.locator(".detail code").innerText()).split(" ");
+    execFileSync(process.env.WAYLAY, words);
+
+    const window = await open(browser, "window.html", "view=timeline");
+    assert.equal(await window.page.locator(".detail").innerText(), "");
+    assert.equal(await window.page.locator("#span").innerText(), await page.locator("#span").innerText());
+    assert.deepEqual(window.problems, []);
+  },
+);

@@ -1,0 +1,20 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
+
+export default [
+  js.configs.recommended,
+  {
+    languageOptions: { globals: globals.browser },
+    rules: {
+      eqeqeq: "error",
+      "no-restricted-properties": [
+        "error",
+        ...markup.map((property) => ({ property, message: "Users' text must stay text." })),
+      ],
+      "prefer-const": "error",
+    },
+  },
+  { files: ["**/*.mjs"], languageOptions: { globals: globals.node } },
+];

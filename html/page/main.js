@@ -1,0 +1,63 @@
+// The frame of the page: views, theme and keys.
+
+import { communication } from "#communication";
+import { element, fill, find, hideTip } from "#dom";
+import { load } from "#load";
+import { openmp } from "#openmp";
+import { overview } from "#overview";
+import { profile } from "#profile";
+import { source } from "#source";
+import { get, set, watch } from "#state";
+import { timeline } from "#timeline";
+
+/** @type {{ name: string, label: string, create: View }[]} */
+const VIEWS = [
+  { name: "overview", label: "Overview", create: overview },
+  { name: "timeline", label: "Timeline", create: timeline },
+  { name: "profile", label: "Profile", create: profile },
+  { name: "communication", label: "Communication", create: communication },
+  { name: "openmp", label: "OpenMP", create: openmp },
+  { name: "source", label: "Source", create: source },
+];
+
+const model = await load();
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+const isDark = () => (get("theme") ? get("theme") === "dark" : prefersDark.matches);
+const current = () => VIEWS.find(({ name }) => name === get("view")) ?? VIEWS[0];
+const tabs = VIEWS.map(({ name, label }, index) =>
+  element("button", { title: `Key ${index + 1}`, click: () => set({ view: name }) }, label),
+);
+let shown = { name: "", refresh: () => {} };
+
+function refresh() {
+  const { name, create } = current();
+  document.documentElement.dataset.theme = isDark() ? "dark" : "light";
+  find("#theme").textContent = isDark() ? "Light theme" : "Dark theme";
+  hideTip();
+  if (shown.name !== name) {
+    const root = element("div", { class: "view", id: `${name}-view` });
+    fill(find("main"), [root]);
+    shown = { name, refresh: create(root, model) };
+    tabs.forEach((tab, index) => tab.setAttribute("aria-current", String(VIEWS[index].name === name)));
+  }
+  shown.refresh();
+}
+
+addEventListener("keydown", (event) => {
+  if (event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey || event.altKey) return;
+  const view = VIEWS[Number(event.key) - 1];
+  const field = document.querySelector("input");
+  if (view) set({ view: view.name });
+  else if (event.key === "Escape") set({ range: "", ranks: "", finding: "", search: "" });
+  else if (event.key === "/" && field) field.focus();
+  else return;
+  event.preventDefault();
+});
+addEventListener("resize", refresh);
+prefersDark.addEventListener("change", refresh);
+find("#theme").addEventListener("click", () => set({ theme: isDark() ? "light" : "dark" }));
+document.title = `${model.overview.title} · waylay`;
+find("#title").textContent = model.overview.title;
+fill(find("nav"), tabs);
+watch(refresh);
+refresh();

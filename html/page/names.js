@@ -1,0 +1,40 @@
+// Ids in words.
+
+import { element } from "#dom";
+import { set } from "#state";
+
+/** @param {string} pattern */
+export function patternName(pattern) {
+  return pattern.replaceAll("_", " ").replace("nxn", "N×N").replace("openmp", "OpenMP");
+}
+
+/** `main at ring.c:12`. @param {Model} model @param {number | null} id */
+export function siteName(model, id) {
+  if (id === null) return null;
+  const { caller, position } = model.names.sites[id];
+  return caller && position !== caller ? `${caller} at ${position}` : position;
+}
+
+/** Opens the source at a site, if it has a line.
+ * @param {Model} model @param {number} site @param {string} text */
+export function sourceLink(model, site, text) {
+  const { file, line } = model.names.sites[site];
+  if (!file || line === null) return element("span", {}, text);
+  /** @param {Event} event */
+  const click = (event) => {
+    event.stopPropagation();
+    set({ view: "source", site });
+  };
+  return element("button", { class: "link", title: `${file}:${line}`, click }, text);
+}
+
+/** What processes are called in this run. @param {Model} model */
+export function processNoun(model) {
+  return model.processes.some((process) => process.rank !== null) ? "rank" : "process";
+}
+
+/** @param {Model} model @param {Track} track */
+export function trackName(model, track) {
+  const { name } = model.processes[track.process];
+  return track.isMain ? name : `${name}, ${track.name}`;
+}

@@ -1,0 +1,156 @@
+// The timeline: a strip of all ranks, a time axis, and the rows.
+
+import { activityLegend } from "#activities";
+import { element, empty, fill, surface } from "#dom";
+import { patternName, processNoun } from "#names";
+import { selectedRange, selectionControls } from "#selection";
+import { choice, get, set, spanText, textField } from "#state";
+import { drawAxis } from "#timeline/axis";
+import { listen, visibleSpan } from "#timeline/gestures";
+import { drawNames, rowLabels } from "#timeline/labels";
+import { drawArrows, drawFinding, drawMarks, drawPath, drawRange } from "#timeline/overlays";
+import { drawRows, drawStrip } from "#timeline/raster";
+import { arrange, prefersNested } from "#timeline/rows";
+import { clamp, count, duration, most } from "#units";
+
+const GUTTER = 168;
+const STRIP = 60;
+const AXIS = 22;
+const KEYS = "Wheel or W, S zooms · drag or A, D pans · Shift-drag selects · 0 resets";
+
+/** Says where detail was dropped, and how to get it. @param {Model} model @param {Span} span */
+function detailNote({ layout, tracks, overview }, span) {
+  const summed = tracks.filter((track) => track.resolution > 0);
+  if (summed.length === 0 && layout.arrowsOneIn === 1) return [];
+  const resolution = duration(most(summed.map((track) => track.resolution)));
+  const calls = `Calls under ${resolution} are summed on ${count(summed.length)} of ${count(tracks.length)} rows`;
+  const losses = [
+    summed.length > 0 && calls,
+    layout.arrowsOneIn > 1 && `1 arrow in ${count(layout.arrowsOneIn)} is kept`,
+  ];
+  return [
+    `${losses.filter(Boolean).join("; ")}, except at the findings. Zoom in, and this writes the window in full: `,
+    element("code", {}, `${overview.command} --window ${spanText(span)} -o window.html`),
+  ];
+}
+
+/** @param {Finding | undefined} finding */
+function findingNote(finding) {
+  if (!finding?.worst) return [];
+  return [
+    element("b", {}, patternName(finding.pattern)),
+    element("span", {}, `Worst wait ${duration(finding.worst.end - finding.worst.start)}`),
+    finding.cause && element("span", {}, `Cause: ${finding.cause.text}`),
+    element("button", { class: "plain", click: () => set({ finding: "" }) }, "Close"),
+  ];
+}
+
+/** @param {string} name @param {string} label @param {boolean} isOn */
+function toggle(name, label, isOn) {
+  const click = () => set({ [name]: isOn ? "off" : "on" });
+  return element("button", { class: "toggle", "data-id": name, "aria-pressed": String(isOn), click }, label);
+}
+
+/** @type {View} */
+export function timeline(root, model) {
+  if (model.tracks.length === 0) {
+    root.append(empty("This run has no trace. To get a timeline, record with waylay run --trace."));
+    return () => {};
+  }
+  const [search, selection] = [textField("search", "Search functions"), selectionControls(model, true)];
+  const [options, status] = [element("span", { class: "chips" }), element("span", { class: "note" })];
+  const [banner, detail] = [element("div", { class: "banner" }), element("div", { class: "detail" })];
+  const strip = element("canvas", {
+    id: "strip",
+    role: "img",
+    "aria-label": "The share of ranks in each activity",
+  });
+  const canvas = element("canvas", { id: "rows", tabindex: 0, role: "application", "aria-label": KEYS });
+  const [labels, length] = [element("div", { class: "labels" }), element("small", { id: "span" })];
+  const extent = element("div", {}, element("div", { class: "viewport" }, labels, canvas));
+  const scroller = element("div", { class: "rows" }, extent);
+  const caption = element(
+    "div",
+    {},
+    `Share of ${processNoun(model) === "rank" ? "ranks" : "processes"}`,
+    length,
+  );
+  strip.style.height = `${STRIP + AXIS}px`;
+  root.style.setProperty("--gutter", `${GUTTER}px`);
+  root.append(
+    element("div", { class: "tools" }, search.field, options, ...selection.controls, status),
+    banner,
+    element("div", { class: "strip" }, caption, strip),
+    scroller,
+    detail,
+    element("div", { class: "tools foot" }, activityLegend(model), element("span", { class: "note" }, KEYS)),
+  );
+
+  /** @type {Scene} */
+  let scene;
+  /** @type {Finding | undefined} */
+  let revealed;
+  let labelled = "";
+
+  const draw = () => {
+    search.refresh();
+    selection.refresh();
+    const span = visibleSpan(model);
+    const finding = model.overview.findings[parseInt(get("finding"))];
+    fill(banner, findingNote(finding));
+    fill(detail, detailNote(model, span));
+    const [width, height] = [
+      Math.max(scroller.clientWidth - GUTTER, 50),
+      Math.max(scroller.clientHeight, 50),
+    ];
+    const isNested = get("rows") ? get("rows") === "nested" : prefersNested(model, height);
+    const { rows, rowOf, total } = arrange(model, isNested, height);
+    extent.style.height = `${Math.max(Math.floor(total), height)}px`;
+    if (finding?.worst && finding !== revealed)
+      scroller.scrollTop = rowOf[finding.worst.waiting].top - height / 2;
+    revealed = finding;
+    const scroll = Math.round(clamp(scroller.scrollTop, 0, total - height));
+    scene = { ...span, model, rows, rowOf, scroll, width, height };
+
+    const above = surface(strip, width, STRIP + AXIS);
+    drawStrip(above, model, span, width, STRIP);
+    drawRange(above, { ...scene, height: STRIP + AXIS }, selectedRange(model));
+    above.translate(0, STRIP);
+    drawAxis(above, span, width);
+
+    const context = surface(canvas, width, height);
+    const wanted = get("search").trim().toLowerCase();
+    const found = model.names.functions.map(({ name }) => name.toLowerCase().includes(wanted));
+    const [hasArrows, hasPath] = [get("arrows") !== "off", get("path") === "on"];
+    drawRows(context, scene, wanted ? found : null);
+    drawMarks(context, scene);
+    const hidden = hasArrows ? drawArrows(context, scene) : 0;
+    if (hasPath) drawPath(context, scene);
+    drawNames(context, scene, wanted ? found : null);
+    if (finding?.worst) drawFinding(context, scene, finding.worst);
+    drawRange(context, scene, selectedRange(model));
+
+    length.textContent = `${duration(span.end - span.start)} shown`;
+    fill(status, [
+      wanted && `${count(found.filter(Boolean).length)} of ${count(found.length)} functions match. `,
+      hidden > 0 && "Zoom in to see the arrows.",
+    ]);
+    const names = ["flip", "ranks", "arrows", "path"];
+    const look = [scroll, height, isNested, ...names.map(get)].join();
+    if (look === labelled) return;
+    labelled = look;
+    fill(labels, rowLabels(scene));
+    fill(options, [
+      choice("rows", { nested: "Nested calls", fit: "Fit all rows" }, isNested ? "nested" : "fit"),
+      model.layout.arrows > 0 && toggle("arrows", "Arrows", hasArrows),
+      model.layout.path.length > 0 && toggle("path", "Critical path", hasPath),
+    ]);
+  };
+  scroller.addEventListener("scroll", draw);
+  // The bars around the rows wrap as their texts change.
+  new ResizeObserver(() => root.isConnected && scroller.clientHeight !== scene.height && draw()).observe(
+    scroller,
+  );
+  listen({ root, strip, canvas, scroller }, () => scene);
+  return draw;
+}

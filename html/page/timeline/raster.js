@@ -1,0 +1,144 @@
+// Paints shares as pixels: stacked where a row is tall enough, and mixed where it is not.
+
+import { ACTIVITIES, IDLE, KINDS, PROGRAM, WAITING, activityNamed, channels } from "#activities";
+import { LANE, inkHeight, visibleRows } from "#timeline/rows";
+import { Shares, sharesOfRanks } from "#timeline/shares";
+
+/** Rows lower than this are mixed into lines, of cells this many pixels square. */
+const LOWEST = 3;
+
+/** @param {number} red @param {number} green @param {number} blue */
+function pixel(red, green, blue) {
+  return 0xff000000 | (blue << 16) | (green << 8) | red;
+}
+
+const buffer = document.createElement("canvas");
+
+class Raster {
+  /** @param {number} width @param {number} height @param {string[]} names The colour of each activity. */
+  constructor(width, height, names = ACTIVITIES.map(({ name }) => name)) {
+    this.image = new ImageData(width, height);
+    this.pixels = new Int32Array(this.image.data.buffer);
+    const colours = names.map(channels);
+    this.channels = Float64Array.from(colours.flat());
+    this.colours = Int32Array.from(colours, ([red, green, blue]) => pixel(red, green, blue));
+    const [red, green, blue] = channels(names[WAITING] === "waiting" ? "stripe" : names[WAITING]);
+    this.stripe = pixel(red, green, blue);
+  }
+
+  /** @param {Float64Array} shares @param {number} top @param {number} height */
+  stack(shares, top, height) {
+    const { pixels, colours, stripe } = this;
+    const { width, height: limit } = this.image;
+    for (let x = 0; x < width; x++) {
+      // Rounding that varies from column to column lets a share under one pixel show.
+      let edge = top + 0.02 + 0.96 * ((x * 0.618034) % 1);
+      let y = Math.max(top, 0);
+      for (let kind = 0; kind < KINDS; kind++) {
+        edge += Math.max(shares[x * KINDS + kind], 0) * height;
+        const bottom = Math.min(Math.floor(edge), top + height, limit);
+        for (; y < bottom; y++)
+          pixels[y * width + x] = kind === WAITING && (x + y) % 7 < 2 ? stripe : colours[kind];
+      }
+    }
+  }
+
+  /** @param {Float64Array} shares @param {number} top @param {number} bottom */
+  mix(shares, top, bottom) {
+    const { pixels, channels } = this;
+    const { width, height } = this.image;
+    if (top >= height) return;
+    for (let x = 0, at = 0; x < width; x += LOWEST) {
+      let red = 0;
+      let green = 0;
+      let blue = 0;
+      let total = 1e-9;
+      for (let kind = 0; kind < KINDS; kind++) {
+        const share = shares[at++];
+        if (share < 0.002) continue;
+        red += share * channels[3 * kind];
+        green += share * channels[3 * kind + 1];
+        blue += share * channels[3 * kind + 2];
+        total += share;
+      }
+      const mixed = pixel(red / total, green / total, blue / total);
+      for (let to = x; to < x + LOWEST && to < width; to++) pixels[top * width + to] = mixed;
+    }
+    for (let y = top + 1; y < Math.min(bottom, height); y++)
+      pixels.copyWithin(y * width, top * width, (top + 1) * width);
+  }
+
+  /** @param {CanvasRenderingContext2D} context */
+  show(context) {
+    const { width, height } = this.image;
+    if (devicePixelRatio === 1) return context.putImageData(this.image, 0, 0);
+    Object.assign(buffer, { width, height }).getContext("2d")?.putImageData(this.image, 0, 0);
+    context.imageSmoothingEnabled = false;
+    context.drawImage(buffer, 0, 0);
+  }
+}
+
+/** @param {CanvasRenderingContext2D} context @param {Model} model @param {Span} span
+ * @param {number} width @param {number} height */
+export function drawStrip(context, model, span, width, height) {
+  const raster = new Raster(width, height);
+  raster.stack(sharesOfRanks(model, span, width), 0, height);
+  raster.show(context);
+}
+
+/** The activity of each key and of the one around it. A search leaves two: found, and not.
+ * @param {Model} model @param {boolean[] | null} found */
+function colouring({ keys, names }, found) {
+  if (!found) return { ...keys, names: undefined };
+  const [hit, miss] = [activityNamed("messages"), activityNamed("library")];
+  /** @type {number[]} */
+  const ofNode = [];
+  for (const { parent, callee } of names.nodes)
+    ofNode.push(found[callee] ? hit : (ofNode[parent ?? -1] ?? miss));
+  const outer = names.keys.map(({ node, pattern }) =>
+    pattern || node === null ? node : names.nodes[node].parent,
+  );
+  const colours = { [IDLE]: "idle", [PROGRAM]: "dimmer", [hit]: "found" };
+  return {
+    activity: Int32Array.from(names.keys, ({ node }) => ofNode[node ?? -1] ?? miss),
+    outer: Int32Array.from(outer, (node) => ofNode[node ?? -1] ?? -1),
+    names: ACTIVITIES.map((_, kind) => colours[kind] ?? "dim"),
+  };
+}
+
+/** @param {CanvasRenderingContext2D} context @param {Scene} scene @param {boolean[] | null} found */
+export function drawRows(context, scene, found) {
+  const { model, width, height, scroll } = scene;
+  const { activity, outer, names } = colouring(model, found);
+  const raster = new Raster(width, height, names);
+  const shares = new Shares(model, scene, width, activity);
+  const mixture = new Shares(model, scene, Math.ceil(width / LOWEST), activity);
+  const rows = visibleRows(scene).filter((row) => row.tracks.length > 0);
+  let [lineTop, mixed] = [0, 0];
+  rows.forEach((row, index) => {
+    const top = Math.round(row.top - scroll);
+    if (row.height < LOWEST) {
+      if (mixed === 0) lineTop = top;
+      for (const track of row.tracks) mixture.addTrack(track, outer);
+      mixed += row.tracks.length;
+      const bottom = Math.round(row.top + row.height);
+      if (bottom - lineTop < LOWEST && Math.round(rows[index + 1]?.top) === bottom) return;
+      raster.mix(mixture.finish(mixed), lineTop, Math.max(bottom, lineTop + 1));
+      mixture.values.fill(0);
+      mixed = 0;
+    } else if (row.depth === 0) {
+      for (const track of row.tracks) shares.addTrack(track, outer);
+      raster.stack(shares.finish(row.tracks.length), top, Math.ceil(inkHeight(row)));
+      shares.values.fill(0);
+    }
+    for (let level = 0; level < row.depth; level++) {
+      const [track] = row.tracks;
+      const base = level === 0 ? shares.addBase(track) : IDLE;
+      shares.addLane(track.lanes[2 * level], base, null);
+      shares.addLane(track.lanes[2 * level + 1], base, outer);
+      raster.stack(shares.finish(1), top + level * LANE, LANE - 1);
+      shares.values.fill(0);
+    }
+  });
+  raster.show(context);
+}

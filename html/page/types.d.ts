@@ -1,0 +1,132 @@
+// What the page is given. Times are nanoseconds unless named seconds. Ids are indices.
+
+interface Facts {
+  overview: {
+    title: string;
+    command: string;
+    verdict: string[];
+    warnings: string[];
+    efficiency: {
+      of: "all" | "ranks" | "threads";
+      parallel: number;
+      balance: number;
+      communication: number;
+    }[];
+    findings: Finding[];
+  };
+  processes: { name: string; host: string; rank: number | null; start: number; end: number }[];
+  names: {
+    functions: { name: string; library: string | null; activity: string; forks: boolean }[];
+    sites: { position: string | null; caller: string | null; file: string | null; line: number | null }[];
+    /** The call tree. A parent comes before its children. */
+    nodes: { parent: number | null; callee: number }[];
+    /** The calls of a node from a site or, with a pattern, the waiting in them. */
+    keys: { node: number | null; site: number | null; pattern: string | null }[];
+  };
+  /** Cells are from, to, bytes, transfers and waiting, between blocks of processes. */
+  matrix: { block: number; cells: number[][] };
+  /** Messages by the number of bits in their size. */
+  sizes: number[];
+  regions: Region[];
+  /** Null if source text was left out. */
+  sources: [file: string, lines: [number, string][]][] | null;
+}
+
+interface Finding {
+  pattern: string;
+  share: number;
+  seconds: number;
+  gain: number | null;
+  hint: string;
+  waiting: { text: string; site: number } | null;
+  cause: { text: string; site: number } | null;
+  /** `waiting` and `causing` are tracks. */
+  worst: { start: number; end: number; waiting: number; causing: number | null } | null;
+}
+
+/** One parallel region in one process. A thread is its work, imbalance, synchronisation and idle time. */
+interface Region {
+  site: number;
+  process: number;
+  instances: number;
+  time: number;
+  threads: number[][];
+}
+
+interface Layout {
+  start: number;
+  end: number;
+  isWindow: boolean;
+  tracks: {
+    process: number;
+    name: string;
+    isStream: boolean;
+    lost: number | null;
+    /** Shorter calls are in bundles. */
+    resolution: number;
+    lengths: number[];
+  }[];
+  arrows: number;
+  arrowsOneIn: number;
+  path: [track: number, start: number, end: number][];
+}
+
+/** A range of records, in the order of time. */
+interface Lane {
+  first: number;
+  last: number;
+}
+
+/** A thread or a stream. Lane 2d has the calls at depth d, and lane 2d + 1 the waiting in them. */
+type Track = Layout["tracks"][number] & { id: number; lanes: Lane[]; isMain: boolean };
+
+type Columns<Name extends string> = Record<Name, Float64Array>;
+
+interface Model extends Facts {
+  layout: Layout;
+  tracks: Track[];
+  /** For each process, the main track first. */
+  tracksOf: Track[][];
+  /** A call, or the calls of one key in a bundle. A peer is a process, or -1. */
+  records: Columns<"start" | "end" | "calls" | "busy" | "sent" | "received"> &
+    Record<"key" | "peer", Int32Array>;
+  arrows: Columns<"start" | "end" | "from" | "to" | "isAccess">;
+  /** The profile, which is empty for an archive. */
+  counters: Uint8Array;
+  /** For each key: its function or -1, its activity, and the activity that it interrupts or -1. */
+  keys: Record<"callee" | "activity" | "outer", Int32Array>;
+}
+
+interface Span {
+  start: number;
+  end: number;
+}
+
+interface Row {
+  id: string;
+  kind: "host" | "process" | "thread";
+  label: string;
+  /** The tracks that it shows, mixed. None for the heading of an open host. */
+  tracks: Track[];
+  processes: number[];
+  /** Null if it does not fold. */
+  isOpen: boolean | null;
+  /** How many levels of calls it shows apart, or 0 for the innermost activity alone. */
+  depth: number;
+  top: number;
+  height: number;
+}
+
+/** One picture of the timeline, in CSS pixels from the top left of the rows' visible part. */
+interface Scene extends Span {
+  model: Model;
+  rows: Row[];
+  /** The row that stands for each track. */
+  rowOf: Row[];
+  scroll: number;
+  width: number;
+  height: number;
+}
+
+/** Fills an element, and returns what brings it up to date with the state. */
+type View = (root: HTMLElement, model: Model) => () => void;

@@ -1,0 +1,121 @@
+//! Writes a run as one HTML page that needs no server and no network.
+//!
+//! The page carries three compressed blocks: the facts as JSON, and the profile and the timeline as
+//! lists of numbers. `page/types.d.ts` describes the first, and `page/load.js` reads the others.
+//!
+//! This crate's Rust interface is shared among waylay's own crates and is not stable.
+
+mod activity;
+mod arrows;
+mod document;
+mod lanes;
+mod matrix;
+mod names;
+mod overview;
+mod profile;
+mod source;
+mod teams;
+mod timeline;
+mod waits;
+
+use std::ops::Range;
+
+use document::{Numbers, pack};
+use matrix::Matrix;
+use names::Names;
+pub use overview::{Finding, Side};
+use serde_json::json;
+use timeline::Timeline;
+pub use waits::Waits;
+use waylay_analysis::profile::Profile;
+use waylay_analysis::trace::Trace;
+use waylay_analysis::waits::Analysis;
+
+/// The most bytes of a page. The timeline gives up detail to stay below it.
+const MOST_BYTES: usize = 25_000_000;
+
+/// What a page shows.
+pub struct Page<'a> {
+    /// The command line of the program, or the name of the archive.
+    pub title: String,
+    /// A shell command that writes this page, to which the page adds `--window`.
+    pub command: String,
+    /// The job. It may have no locations.
+    pub trace: &'a Trace<'a>,
+    /// One for each of the job's processes, or none if there is only a trace.
+    pub profiles: &'a [Profile<'a>],
+    /// The indices of the processes to show, ascending.
+    pub processes: Vec<usize>,
+    /// The analysis of the job.
+    pub analysis: &'a Analysis,
+    /// The waits that the analysis met.
+    pub waits: Waits,
+    /// The run in a few sentences, of which the first is the heading.
+    pub verdict: Vec<String>,
+    /// What to fix, the most important first.
+    pub findings: Vec<Finding>,
+    /// What is missing or doubtful.
+    pub warnings: Vec<String>,
+    /// The nanoseconds that the timeline holds, if not all.
+    pub window: Option<Range<u64>>,
+    /// Whether to copy source text into the page.
+    pub source: bool,
+}
+
+/// The page's own numbers for the processes and locations that it shows.
+struct Shown {
+    processes: Vec<Option<u32>>,
+    tracks: Vec<Option<u32>>,
+}
+
+impl Shown {
+    fn of(page: &Page) -> Self {
+        let job = &page.trace.job;
+        let mut processes = vec![None; job.processes.len()];
+        page.processes.iter().zip(0..).for_each(|(&process, index)| processes[process] = Some(index));
+        let mut next = 0..;
+        let tracks = job.locations.iter().map(|it| processes[it.process].and_then(|_| next.next())).collect();
+        Self { processes, tracks }
+    }
+
+    fn track(&self, location: usize) -> Option<u32> {
+        *self.tracks.get(location)?
+    }
+}
+
+impl Page<'_> {
+    /// Reads the trace once, and returns the page.
+    pub fn render(mut self) -> String {
+        let waits = std::mem::take(&mut self.waits);
+        let shown = Shown::of(&self);
+        let (mut names, mut matrix) = (Names::default(), Matrix::new(&self, &shown));
+        let profile = pack(&profile::encode(&self, &mut names).0);
+        let mut timeline = Timeline::read(&self, &shown, waits, &mut names, &mut matrix);
+        if shown.tracks.is_empty() {
+            matrix.add_counters(&self);
+        }
+        let overview = overview::facts(&self, &shown, &mut names);
+        let regions = teams::facts(&self, &timeline.teams, &mut names);
+        let sizes = if self.profiles.is_empty() { matrix.sizes.clone() } else { profile::sizes(&self) };
+        let facts = json!({
+            "overview": overview,
+            "processes": overview::processes(&self),
+            "names": names,
+            "matrix": matrix.facts(),
+            "sizes": sizes,
+            "regions": regions,
+            "sources": self.source.then(|| source::excerpts(&names.sites)),
+        });
+        let facts = pack(facts.to_string().as_bytes());
+        loop {
+            let mut numbers = Numbers::default();
+            let layout = pack(timeline.encode(&self, &shown, &mut numbers).to_string().as_bytes());
+            let calls = pack(&numbers.0);
+            let blocks = [("facts", &facts), ("profile", &profile), ("layout", &layout), ("calls", &calls)];
+            let page = document::assemble(&blocks);
+            if page.len() <= MOST_BYTES || !timeline.coarsen() {
+                return page;
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Who sent how much to whom, and who waited for whom.
+
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+use waylay_analysis::profile::Key;
+
+use crate::{Page, Shown};
+
+/// Past this many pairs, a cell stands for a block of processes.
+const MOST_CELLS: usize = 1 << 17;
+
+pub(crate) struct Matrix {
+    /// The page's number for the process of each world and rank.
+    ranks: FxHashMap<(usize, u32), u32>,
+    /// Bytes, transfers and nanoseconds of waiting.
+    cells: FxHashMap<(u32, u32), [u64; 3]>,
+    /// A block has two to the power of this many processes.
+    shift: u32,
+    /// The transfers by the number of bits in their size.
+    pub sizes: Vec<u64>,
+}
+
+impl Matrix {
+    pub fn new(page: &Page, shown: &Shown) -> Self {
+        let job = &page.trace.job;
+        let mut ranks = FxHashMap::default();
+        // Where a rank has several processes, the one with a trace stands for it.
+        for index in job.locations.iter().map(|it| it.process).chain(0..job.processes.len()) {
+            let process = &job.processes[index];
+            if let (Some(rank), Some(number)) = (process.rank, shown.processes[index]) {
+                ranks.entry((process.world, rank)).or_insert(number);
+            }
+        }
+        Self { ranks, cells: FxHashMap::default(), shift: 0, sizes: vec![0; 65] }
+    }
+
+    pub fn process(&self, world: usize, rank: u32) -> Option<u32> {
+        self.ranks.get(&(world, rank)).copied()
+    }
+
+    pub fn transfer(&mut self, from: u32, to: u32, bytes: u64) {
+        self.sizes[(u64::BITS - bytes.leading_zeros()) as usize] += 1;
+        self.add(from, to, [bytes, 1, 0]);
+    }
+
+    pub fn wait(&mut self, late: u32, waiting: u32, nanoseconds: u64) {
+        self.add(late, waiting, [0, 0, nanoseconds]);
+    }
+
+    /// Adds the bytes that a library counted by peer, which needs no trace.
+    pub fn add_counters(&mut self, page: &Page) {
+        for (profile, own) in page.processes.iter().filter_map(|&it| page.profiles.get(it)).zip(0..) {
+            for metric in profile.metrics.iter().filter(|metric| metric.unit == "bytes") {
+                for (key, &bytes) in &metric.values {
+                    let &Key::Rank(rank) = key else { continue };
+                    let values = [bytes.max(0) as u64, 0, 0];
+                    match (metric.name.as_str(), self.process(profile.process.world, rank as u32)) {
+                        ("sent to", Some(peer)) => self.add(own, peer, values),
+                        ("received from", Some(peer)) => self.add(peer, own, values),
+                        _ => {}
+                    }
+                }
+            }
+        }
+    }
+
+    fn add(&mut self, from: u32, to: u32, values: [u64; 3]) {
+        self.add_to_cell((from >> self.shift, to >> self.shift), values);
+        while self.cells.len() > MOST_CELLS {
+            self.shift += 1;
+            for ((from, to), values) in std::mem::take(&mut self.cells) {
+                self.add_to_cell((from >> 1, to >> 1), values);
+            }
+        }
+    }
+
+    fn add_to_cell(&mut self, cell: (u32, u32), values: [u64; 3]) {
+        let sums = self.cells.entry(cell).or_default();
+        sums.iter_mut().zip(values).for_each(|(sum, value)| *sum = sum.saturating_add(value));
+    }
+
+    pub fn facts(&self) -> Value {
+        let row = |(&(from, to), &[bytes, count, waiting]): (&(u32, u32), &[u64; 3])| {
+            [from.into(), to.into(), bytes, count, waiting]
+        };
+        let mut cells: Vec<[u64; 5]> = self.cells.iter().map(row).collect();
+        cells.sort_unstable();
+        json!({ "block": 1 << self.shift, "cells": cells })
+    }
+}

@@ -1,0 +1,120 @@
+//! Numbers for functions, sites and call paths, shared by the profile and the timeline.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use waylay_analysis::profile::Function;
+use waylay_analysis::waits::Place;
+use waylay_analysis::{Site, demangle};
+
+use crate::activity::Activity;
+
+#[derive(Serialize)]
+pub(crate) struct FunctionName {
+    name: String,
+    library: Option<String>,
+    pub activity: Activity,
+    /// Whether it forks a team of threads.
+    pub forks: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct SiteName {
+    position: Option<String>,
+    caller: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+/// A function inside a path of others.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+pub(crate) struct Node {
+    pub parent: Option<u32>,
+    pub callee: u32,
+}
+
+/// What some time was spent on: the calls of a node from a site, or the waiting in them.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize)]
+pub(crate) struct Key {
+    /// None for waiting outside all calls.
+    pub node: Option<u32>,
+    pub site: Option<u32>,
+    pub pattern: Option<&'static str>,
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct Names {
+    pub functions: Vec<FunctionName>,
+    pub sites: Vec<SiteName>,
+    pub nodes: Vec<Node>,
+    pub keys: Vec<Key>,
+    #[serde(skip)]
+    known: Known,
+}
+
+#[derive(Default)]
+struct Known {
+    functions: FxHashMap<Function, u32>,
+    sites: FxHashMap<Site, u32>,
+    nodes: FxHashMap<Node, u32>,
+    keys: FxHashMap<Key, u32>,
+}
+
+fn intern<K: Clone + Eq + Hash, V>(
+    known: &mut FxHashMap<K, u32>,
+    list: &mut Vec<V>,
+    key: &K,
+    describe: impl FnOnce() -> V,
+) -> u32 {
+    known.get(key).copied().unwrap_or_else(|| {
+        known.insert(key.clone(), list.len() as u32);
+        list.push(describe());
+        list.len() as u32 - 1
+    })
+}
+
+impl Names {
+    pub fn function(&mut self, function: &Function) -> u32 {
+        intern(&mut self.known.functions, &mut self.functions, function, || FunctionName {
+            // Archives leave the names of kernels mangled.
+            name: if function.name.starts_with("_Z") {
+                demangle(&function.name)
+            } else {
+                function.name.to_string()
+            },
+            library: function.library.as_deref().map(str::to_owned),
+            activity: Activity::of(function),
+            forks: false,
+        })
+    }
+
+    /// A trace gives the program's work inside a runtime that runtime's library, and a profile gives it none.
+    pub fn traced_function(&mut self, function: &Function) -> u32 {
+        let known = &self.known.functions;
+        let counted = known.get(function).or_else(|| known.get(&Function::new(&function.name, None)));
+        counted.copied().unwrap_or_else(|| self.function(function))
+    }
+
+    pub fn site(&mut self, site: &Site) -> u32 {
+        intern(&mut self.known.sites, &mut self.sites, site, || {
+            let frame = site.frames.first();
+            SiteName {
+                position: Place { call: Arc::default(), site: site.clone() }.position(),
+                caller: frame.and_then(|it| it.function.as_deref()).map(str::to_owned),
+                file: frame.and_then(|it| it.file.as_deref()).map(str::to_owned),
+                line: frame.and_then(|it| it.line),
+            }
+        })
+    }
+
+    pub fn node(&mut self, parent: Option<u32>, callee: u32) -> u32 {
+        let node = Node { parent, callee };
+        intern(&mut self.known.nodes, &mut self.nodes, &node, || node)
+    }
+
+    pub fn key(&mut self, key: Key) -> u32 {
+        intern(&mut self.known.keys, &mut self.keys, &key, || key)
+    }
+}

@@ -1,0 +1,43 @@
+//! The counters of the processes, which hold calls that the trace may lack.
+
+use waylay_analysis::profile::Totals;
+
+use crate::Page;
+use crate::document::Numbers;
+use crate::names::{Key, Names};
+
+pub(crate) fn nanoseconds(seconds: f64) -> u64 {
+    (seconds * 1e9).round() as u64
+}
+
+/// For each process, the number of its entries and then the entries. Empty without counters.
+pub(crate) fn encode(page: &Page, names: &mut Names) -> Numbers {
+    let mut numbers = Numbers::default();
+    for profile in page.processes.iter().filter_map(|&process| page.profiles.get(process)) {
+        numbers.put([profile.entries.len() as u64]);
+        for entry in &profile.entries {
+            let node = entry.path.iter().chain([&entry.function]).fold(None, |parent, function| {
+                let callee = names.function(function);
+                Some(names.node(parent, callee))
+            });
+            let site = Some(names.site(&entry.site));
+            let key = names.key(Key { node, site, pattern: None });
+            let totals = &entry.totals;
+            let time = nanoseconds(totals.seconds);
+            // Differences, because they are mostly 0.
+            let [inner, repeated] =
+                [totals.self_seconds, entry.seconds_once].map(|it| time.saturating_sub(nanoseconds(it)));
+            let (sent, received) = (totals.bytes_sent, totals.bytes_received);
+            numbers.put([key.into(), totals.calls, time, inner, repeated, sent, received]);
+        }
+    }
+    numbers
+}
+
+/// The messages by the number of bits in their size.
+pub(crate) fn sizes(page: &Page) -> Vec<u64> {
+    let mut sum = Totals::default();
+    let profiles = page.processes.iter().map(|&process| &page.profiles[process]);
+    profiles.flat_map(|it| &it.entries).for_each(|entry| sum.add(&entry.totals));
+    sum.sizes
+}

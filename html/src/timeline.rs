@@ -1,0 +1,114 @@
+//! One pass over the trace, which fills the lanes, the arrows and the matrix.
+
+mod reader;
+
+use std::ops::Range;
+
+use serde_json::{Value, json};
+use waylay_analysis::trace::LocationKind;
+
+use crate::arrows::Arrows;
+use crate::document::Numbers;
+use crate::lanes::Lanes;
+use crate::matrix::Matrix;
+use crate::names::Names;
+use crate::teams::Teams;
+use crate::waits::Waits;
+use crate::{Page, Shown};
+
+/// The records of all tracks together. The page walks them all to draw the whole run.
+const RECORDS: usize = 800_000;
+/// The further records around the worst instances of all findings.
+const KEPT_RECORDS: usize = 300_000;
+
+/// A stretch in which a track keeps every call.
+struct Spotlight {
+    /// The wait. The calls at its two ends are kept whatever the allowance.
+    wait: Range<u64>,
+    around: Range<u64>,
+    allowance: usize,
+}
+
+struct Track {
+    location: usize,
+    lanes: Lanes,
+    spotlights: Vec<Spotlight>,
+    /// When its trace stopped although it went on.
+    lost: Option<u64>,
+}
+
+impl Track {
+    fn is_lit(&self, time: u64) -> bool {
+        self.spotlights.iter().any(|it| it.around.contains(&time))
+    }
+
+    fn keeps(&mut self, start: u64, end: u64) -> bool {
+        self.spotlights.iter_mut().filter(|it| end >= it.around.start && start < it.around.end).any(|it| {
+            it.allowance = it.allowance.saturating_sub(1);
+            it.allowance > 0 || [it.wait.start, it.wait.end].iter().any(|time| (start..=end).contains(time))
+        })
+    }
+}
+
+pub(crate) struct Timeline {
+    tracks: Vec<Track>,
+    arrows: Arrows,
+    pub teams: Teams,
+    /// From the first step to the last.
+    extent: Option<(u64, u64)>,
+}
+
+impl Timeline {
+    pub fn read(page: &Page, shown: &Shown, waits: Waits, names: &mut Names, matrix: &mut Matrix) -> Self {
+        let job = &page.trace.job;
+        let locations: Vec<_> = (0..job.locations.len()).filter(|&it| shown.track(it).is_some()).collect();
+        let bytes = |location: usize| job.locations[location].bytes as f64 + 1.0;
+        let (all_bytes, end) = (locations.iter().map(|&it| bytes(it)).sum::<f64>(), job.end());
+        let worst: Vec<_> = page.findings.iter().filter_map(|finding| finding.worst).collect();
+        let track = |&location: &usize| {
+            let share = 0.8 * bytes(location) / all_bytes + 0.2 / locations.len() as f64;
+            let involved = worst.iter().filter(|it| it.waiting == location || it.causing == location);
+            let spotlights = involved.map(|it| {
+                // As far as a click on the finding shows.
+                let margin = it.end.saturating_sub(it.start) / 2;
+                let around = it.start.saturating_sub(margin)..it.end + margin + 1;
+                Spotlight { wait: it.start..it.end, around, allowance: KEPT_RECORDS / 2 / worst.len() }
+            });
+            let lanes = Lanes::new((RECORDS as f64 * share) as usize, end);
+            Track { location, lanes, spotlights: spotlights.collect(), lost: None }
+        };
+        let tracks = locations.iter().map(track).collect();
+        let mut timeline = Self { tracks, arrows: Arrows::default(), teams: Teams::default(), extent: None };
+        reader::read(&mut timeline, page, shown, waits, names, matrix);
+        timeline
+    }
+
+    /// Gives up detail. Returns whether there was any left to give up.
+    pub fn coarsen(&mut self) -> bool {
+        self.arrows.halve();
+        self.tracks.iter_mut().fold(false, |any, track| track.lanes.coarsen() | any)
+    }
+
+    /// Writes the records and the arrows, and returns their layout.
+    pub fn encode(&mut self, page: &Page, shown: &Shown, numbers: &mut Numbers) -> Value {
+        let job = &page.trace.job;
+        let tracks = self.tracks.iter_mut().map(|track| {
+            let location = &job.locations[track.location];
+            json!({
+                "process": shown.processes[location.process], "name": location.name,
+                "isStream": location.kind == LocationKind::DeviceStream, "lost": track.lost,
+                "resolution": track.lanes.resolution, "lengths": track.lanes.encode(numbers),
+            })
+        });
+        let tracks: Vec<_> = tracks.collect();
+        let stretches = page.analysis.critical_path.stretches.iter();
+        let path: Vec<_> =
+            stretches.filter_map(|it| Some((shown.track(it.location)?, it.start, it.end))).collect();
+        let (first, last) = self.extent.unwrap_or_default();
+        let (start, end) = page.window.as_ref().map_or((first, last), |it| (it.start, it.end.min(last)));
+        json!({
+            "start": start, "end": end.max(start + 1), "isWindow": page.window.is_some(), "tracks": tracks,
+            "arrows": self.arrows.encode(numbers), "arrowsOneIn": 1_u64 << self.arrows.halvings, "path": path,
+        })
+    }
+}

@@ -1,0 +1,279 @@
+//! Turns steps and waits into records.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use waylay_analysis::trace::matching::Matcher;
+use waylay_analysis::trace::{Job, LocationKind, Poll, Step};
+use waylay_format::events::Event;
+
+use super::Timeline;
+use crate::activity::Activity;
+use crate::arrows::{Arrow, End};
+use crate::lanes::Record;
+use crate::matrix::Matrix;
+use crate::names::{Key, Names};
+use crate::teams::Member;
+use crate::waits::{Interval, Waits};
+use crate::{Page, Shown};
+
+/// An open call.
+#[derive(Default)]
+struct Frame {
+    key: u32,
+    /// The time of the calls inside it at the barriers of a team, and in the rest of its runtime.
+    at_barriers: u64,
+    in_runtime: u64,
+    /// The time of the calls directly inside it.
+    inner: u64,
+}
+
+struct Thread {
+    track: u32,
+    process: u32,
+    frames: Vec<Frame>,
+    waits: VecDeque<Interval>,
+    /// The waits up to here have their records.
+    now: u64,
+}
+
+struct Reader<'a> {
+    job: &'a Job,
+    shown: &'a Shown,
+    timeline: &'a mut Timeline,
+    names: &'a mut Names,
+    matrix: &'a mut Matrix,
+    matcher: Matcher<'a, End>,
+    window: Range<u64>,
+    /// The page's function and site for each call site.
+    call_sites: Vec<(u32, u32)>,
+    /// The first track of each process.
+    first_tracks: Vec<Option<u32>>,
+    /// Whether the parallel regions must come from the trace.
+    follows_teams: bool,
+}
+
+pub(super) fn read(
+    timeline: &mut Timeline,
+    page: &Page,
+    shown: &Shown,
+    mut waits: Waits,
+    names: &mut Names,
+    matrix: &mut Matrix,
+) {
+    let job = &page.trace.job;
+    let locations: Vec<_> = timeline.tracks.iter().map(|track| track.location).collect();
+    let mut first_tracks = vec![None; page.processes.len()];
+    let thread = |(&location, track): (&usize, u32)| {
+        let process = shown.processes[job.locations[location].process].unwrap_or_default();
+        first_tracks[process as usize].get_or_insert(track);
+        Thread { track, process, frames: Vec::new(), waits: waits.take(location), now: 0 }
+    };
+    let mut threads: Vec<_> = locations.iter().zip(0..).map(thread).collect();
+    let call_sites = (0..job.call_sites.len() as u32)
+        .map(|call_site| (names.traced_function(job.function(call_site)), names.site(job.site(call_site))))
+        .collect();
+    let (matcher, window) = (Matcher::new(job), page.window.clone().unwrap_or(0..u64::MAX));
+    let follows_teams = page.profiles.iter().all(|profile| profile.teams.regions.is_empty());
+    let mut reader = Reader {
+        job,
+        shown,
+        timeline,
+        names,
+        matrix,
+        matcher,
+        window,
+        call_sites,
+        first_tracks,
+        follows_teams,
+    };
+
+    let mut steps = page.trace.merged_from(locations);
+    while let Some((location, step)) = steps.next() {
+        let thread = &mut threads[shown.track(location).unwrap_or_default() as usize];
+        reader.step(location, thread, &step);
+        if let Step::Leave { events, .. } = step {
+            steps.recycle(events);
+        }
+        if steps.ended_location() {
+            reader.wait_until(thread, u64::MAX);
+            reader.matcher.end(location);
+        }
+        while let Some(message) = reader.matcher.take() {
+            reader.arrow(Arrow { from: message.sent, to: message.received, is_access: false });
+        }
+    }
+}
+
+impl Reader<'_> {
+    fn step(&mut self, location: usize, thread: &mut Thread, step: &Step) {
+        let first = self.timeline.extent.map_or(step.time(), |(first, _)| first);
+        self.timeline.extent = Some((first, step.time()));
+        match *step {
+            Step::Enter { time, call_site } => {
+                self.wait_until(thread, time);
+                self.enter(thread, call_site);
+                if self.job.locations[location].kind == LocationKind::DeviceStream {
+                    let function = self.call_sites[call_site as usize].0;
+                    self.names.functions[function as usize].activity = Activity::Device;
+                }
+            }
+            Step::Leave { time, start, call_site, ref events, .. } => {
+                self.wait_until(thread, time);
+                let Some(frame) = thread.frames.pop() else { return };
+                let (start, key) = (start.min(time), frame.key);
+                let mut record =
+                    Record { start, end: time, key, calls: 1, busy: time - start, ..Record::default() };
+                let mut peers = events.iter().filter_map(|it| self.event(location, thread, it, &mut record));
+                let first = peers.next();
+                record.peer = peers.fold(first, |only, peer| only.filter(|&it| it == peer));
+                if events.iter().any(|event| matches!(event, Event::Fork(_))) {
+                    self.names.functions[self.call_sites[call_site as usize].0 as usize].forks = true;
+                }
+                if self.follows_teams {
+                    self.follow_teams(thread, frame, call_site, events, &record);
+                }
+                self.push(thread, 2 * thread.frames.len(), record);
+            }
+            Step::Polls { start, end, ref polls } => self.polls(thread, start.min(end), end, polls),
+            Step::Lost { time } => self.timeline.tracks[thread.track as usize].lost = Some(time),
+        }
+    }
+
+    fn enter(&mut self, thread: &mut Thread, call_site: u32) {
+        let parent = thread.frames.last().and_then(|frame| self.names.keys[frame.key as usize].node);
+        let (function, site) = self.call_sites[call_site as usize];
+        let node = Some(self.names.node(parent, function));
+        let key = self.names.key(Key { node, site: Some(site), pattern: None });
+        thread.frames.push(Frame { key, ..Frame::default() });
+    }
+
+    fn polls(&mut self, thread: &mut Thread, start: u64, end: u64, polls: &[Poll]) {
+        self.wait_until(thread, start);
+        let longest = polls.iter().max_by_key(|poll| poll.nanoseconds);
+        for poll in polls {
+            self.enter(thread, poll.call_site);
+            if Some(poll) == longest {
+                self.wait_until(thread, end);
+            }
+            let key = thread.frames.pop().unwrap_or_default().key;
+            let record =
+                Record { start, end, key, calls: poll.calls, busy: poll.nanoseconds, ..Record::default() };
+            self.push(thread, 2 * thread.frames.len(), record);
+        }
+    }
+
+    /// Books the waiting up to `time` to the innermost open call.
+    fn wait_until(&mut self, thread: &mut Thread, time: u64) {
+        while let Some(&wait) = thread.waits.front().filter(|wait| wait.start < time) {
+            let (start, end) = (wait.start.max(thread.now), wait.end.min(time));
+            if start < end {
+                thread.now = end;
+                let call =
+                    thread.frames.last().map_or_else(Key::default, |it| self.names.keys[it.key as usize]);
+                let key = self.names.key(Key { pattern: Some(wait.pattern.name()), ..call });
+                let peer = self
+                    .job
+                    .locations
+                    .get(wait.late as usize)
+                    .and_then(|it| self.shown.processes[it.process]);
+                if let Some(peer) = peer.filter(|&peer| peer != thread.process) {
+                    self.matrix.wait(peer, thread.process, end - start);
+                }
+                let record =
+                    Record { start, end, key, calls: 1, busy: end - start, peer, ..Record::default() };
+                self.push(thread, 2 * thread.frames.len().saturating_sub(1) + 1, record);
+            }
+            if wait.end > time {
+                return;
+            }
+            thread.waits.pop_front();
+        }
+    }
+
+    /// Returns the process at the event's other end.
+    fn event(&mut self, location: usize, thread: &Thread, event: &Event, call: &mut Record) -> Option<u32> {
+        let moment = if matches!(event, Event::Send(_)) { call.start } else { call.end };
+        self.matcher.event(location, event, || (thread.track, moment));
+        let (communicator, peer, sent, received) = match event {
+            Event::Send(it) => (it.communicator, it.peer, it.bytes, 0),
+            Event::Received(it) => (it.communicator, it.peer, 0, it.bytes),
+            Event::ReceivePosted(it) => (it.communicator, it.peer, 0, 0),
+            Event::Collective(it) => (it.communicator, it.root, it.sent, it.received),
+            Event::Access(it) => {
+                (self.job.windows[it.window as usize].communicator, it.target, it.sent, it.received)
+            }
+            _ => return None,
+        };
+        call.sent = call.sent.saturating_add(sent);
+        call.received = call.received.saturating_add(received);
+        let own = self.job.process_of(location);
+        let peer = self.matrix.process(own.world, self.job.peer(communicator, own.rank?, peer)?)?;
+        match event {
+            Event::Send(_) => self.matrix.transfer(thread.process, peer, sent),
+            Event::Access(access) => {
+                let writes = access.kind.writes();
+                let (from, to, bytes) =
+                    if writes { (thread.process, peer, sent) } else { (peer, thread.process, received) };
+                self.matrix.transfer(from, to, bytes);
+                if let Some(other) = self.first_tracks[peer as usize] {
+                    let (from, to) = if writes { (thread.track, other) } else { (other, thread.track) };
+                    self.arrow(Arrow { from: (from, call.start), to: (to, call.end), is_access: true });
+                }
+            }
+            _ => {}
+        }
+        Some(peer)
+    }
+
+    fn follow_teams(
+        &mut self,
+        thread: &mut Thread,
+        mut frame: Frame,
+        call_site: u32,
+        events: &[Event],
+        call: &Record,
+    ) {
+        let (function, site) = self.call_sites[call_site as usize];
+        let own_time = call.busy.saturating_sub(frame.inner);
+        let mut is_runtime = self.names.functions[function as usize].activity == Activity::Threads;
+        for event in events {
+            match event {
+                Event::Fork(it) => {
+                    self.timeline.teams.join(thread.process, it.team, site, call.start, call.end)
+                }
+                Event::TeamMember(it) => {
+                    let Frame { at_barriers, in_runtime, .. } = frame;
+                    let member = Member { index: it.index, time: call.busy, at_barriers, in_runtime };
+                    self.timeline.teams.leave(thread.process, it.team, it.size, member);
+                }
+                Event::TeamBarrier(_) => {
+                    frame.at_barriers += own_time;
+                    is_runtime = false;
+                }
+                _ => {}
+            }
+        }
+        if let Some(outer) = thread.frames.last_mut() {
+            outer.inner += call.busy;
+            outer.at_barriers += frame.at_barriers;
+            outer.in_runtime += frame.in_runtime + if is_runtime { own_time } else { 0 };
+        }
+    }
+
+    fn push(&mut self, thread: &Thread, lane: usize, mut record: Record) {
+        if record.end >= self.window.start && record.start < self.window.end {
+            let track = &mut self.timeline.tracks[thread.track as usize];
+            record.kept = track.keeps(record.start, record.end);
+            track.lanes.push(lane, record);
+        }
+    }
+
+    fn arrow(&mut self, arrow: Arrow) {
+        if arrow.to.1 >= self.window.start && arrow.from.1 < self.window.end {
+            let is_lit = |(track, time): End| self.timeline.tracks[track as usize].is_lit(time);
+            let keep = is_lit(arrow.from) || is_lit(arrow.to);
+            self.timeline.arrows.add(arrow, keep);
+        }
+    }
+}
