@@ -18,5 +18,5 @@ pub mod units;
 pub mod waits;
 pub mod words;
 
-pub use run::{Clock, OpenError, Process, Run, State, World};
+pub use run::{Clock, OpenError, Process, Run, Sighting, State, World};
 pub use symbols::{Frame, Site, Symbols, demangle};

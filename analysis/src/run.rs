@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::{fmt, fs, io};
 
 pub use clock::Clock;
-pub use process::{Process, State};
+pub use process::{Process, Sighting, State};
 use tempfile::TempDir;
 use waylay_format::directory::MARKER;
 pub use worlds::World;
@@ -54,12 +54,27 @@ impl Run {
     }
 
     fn read(directory: &Path) -> Result<Self, OpenError> {
-        let found = files::read(directory).map_err(|error| OpenError::Io(directory.to_owned(), error))?;
-        if found.images.is_empty() && found.warnings.is_empty() && !directory.join(MARKER).exists() {
+        Self::open_with(directory, &|_| true, Vec::new())
+    }
+
+    /// Reads only the files of the hosts that `reads` chooses, and adds what was seen on others. If
+    /// something was, the directory need not exist here.
+    pub fn open_with(
+        directory: &Path,
+        reads: &dyn Fn(&str) -> bool,
+        sightings: Vec<Sighting>,
+    ) -> Result<Self, OpenError> {
+        let found = match files::read(directory, reads) {
+            Err(error) if sightings.is_empty() => return Err(OpenError::Io(directory.to_owned(), error)),
+            found => found.unwrap_or_default(),
+        };
+        let is_empty = found.images.is_empty() && found.warnings.is_empty() && sightings.is_empty();
+        if is_empty && !directory.join(MARKER).exists() {
             return Err(OpenError::NotARun(directory.to_owned()));
         }
         let mut processes: Vec<Process> =
             found.images.into_iter().map(|(path, image)| Process::new(path, image)).collect();
+        processes.extend(sightings.into_iter().map(Process::from));
         processes.sort_by_key(|process| process.image.header.first.realtime);
         clock::pool(&mut processes);
         process::settle_states(&mut processes);
@@ -75,6 +90,17 @@ impl Run {
         };
         run.warnings.extend(gaps::find(&run));
         Ok(run)
+    }
+
+    /// The hosts that have files in a run directory.
+    pub fn hosts_in(directory: &Path) -> io::Result<BTreeSet<String>> {
+        let paths = fs::read_dir(directory)?.filter_map(|entry| Some(entry.ok()?.path()));
+        Ok(paths.filter_map(|path| files::host(&path).map(str::to_owned)).collect())
+    }
+
+    /// The name that processes on this host record.
+    pub fn this_host() -> String {
+        process::kernel("hostname")
     }
 
     /// The run directory in `parent` that was started last.

@@ -10,6 +10,7 @@ pub mod matching;
 mod merge;
 mod recorded;
 mod steps;
+mod windows;
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
@@ -37,11 +38,8 @@ impl<'a> Trace<'a> {
     /// The trace of a run. It has no locations if nothing was traced. If several hosts were, this
     /// reads all of it to align their clocks.
     pub fn of(run: &'a Run, symbols: &Symbols) -> Self {
-        let mut trace = recorded::open(run, symbols);
-        if !run.is_imported() {
-            clocks::align(&mut trace);
-        }
-        trace
+        let trace = recorded::open(run, symbols);
+        if run.is_imported() { trace } else { windows::settle(trace) }
     }
 
     /// The same, or `None` at no cost unless several hosts were traced.

@@ -7,9 +7,12 @@ use waylay_analysis::Run;
 
 /// Opens the run at `path`, or else the newest in the current folder.
 pub fn open(path: Option<PathBuf>) -> anyhow::Result<Run> {
-    let here = Path::new(".");
-    let path = path.or_else(|| Run::newest_in(here)).context(
+    Ok(Run::open(&directory(path)?)?)
+}
+
+/// `path`, or else the newest run directory in the current folder.
+pub fn directory(path: Option<PathBuf>) -> anyhow::Result<PathBuf> {
+    path.or_else(|| Run::newest_in(Path::new("."))).context(
         "there is no run directory in the current folder; name one, or make one with `waylay run -- COMMAND`",
-    )?;
-    Ok(Run::open(&path)?)
+    )
 }

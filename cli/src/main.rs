@@ -1,8 +1,10 @@
 //! The `waylay` command. Each subcommand is a module with its `Arguments` and an `execute`.
 
 mod analyze;
+mod control;
 mod diff;
 mod export;
+mod hosts;
 mod input;
 mod regions;
 mod report;
@@ -10,6 +12,7 @@ mod run;
 mod table;
 mod terminal;
 mod tools;
+mod top;
 mod wrap;
 
 use std::io;
@@ -27,6 +30,10 @@ enum Command {
     Analyze(analyze::Arguments),
     Diff(diff::Arguments),
     Export(export::Arguments),
+    Top(top::Arguments),
+    Control(control::Arguments),
+    #[command(name = hosts::reader::NAME, hide = true)]
+    HostReader(hosts::reader::Arguments),
     Regions(regions::Arguments),
     Wrap(wrap::Arguments),
     Tools(tools::Arguments),
@@ -38,6 +45,9 @@ fn main() -> ExitCode {
         Command::Report(arguments) => report::execute(arguments),
         Command::Analyze(arguments) => analyze::execute(arguments),
         Command::Diff(arguments) => diff::execute(arguments),
+        Command::Top(arguments) => top::execute(arguments),
+        Command::Control(arguments) => control::execute(arguments),
+        Command::HostReader(arguments) => hosts::reader::execute(arguments),
         Command::Export(arguments) => export::execute(arguments),
         Command::Regions(arguments) => regions::execute(arguments),
         Command::Wrap(arguments) => wrap::execute(arguments),

@@ -67,3 +67,24 @@ pub(super) fn pool(processes: &mut [Process]) {
         };
     }
 }
+
+/// This host's clocks now, with ticks of one of the kinds of [`layout::clock`], if those can be read here.
+pub(super) fn now(kind: u32) -> Option<ClockPair> {
+    let nanoseconds = |clock| {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the pointer is valid.
+        unsafe { libc::clock_gettime(clock, &raw mut time) };
+        time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+    };
+    let ticks = || match kind {
+        layout::clock::NANOSECONDS => Some(nanoseconds(libc::CLOCK_MONOTONIC_RAW)),
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has the instruction.
+        layout::clock::CYCLES => Some(unsafe { std::arch::x86_64::_rdtsc() }),
+        _ => None,
+    };
+    // The thread may be preempted between the two clocks, so the tightest of a few readings counts.
+    let readings = (0..3).filter_map(|_| Some((ticks()?, nanoseconds(libc::CLOCK_MONOTONIC_RAW), ticks()?)));
+    let (before, monotonic, after) = readings.min_by_key(|(before, _, after)| after.wrapping_sub(*before))?;
+    Some(ClockPair { ticks: before.midpoint(after), monotonic, realtime: nanoseconds(libc::CLOCK_REALTIME) })
+}

@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use waylay_format::directory::{self, LOST_EXTENSION, PROCESS_EXTENSION, SPOOLED_EXTENSION};
-use waylay_format::{Error, Image};
+use waylay_format::layout::{Header, state};
+use waylay_format::{Error, Image, Source};
 
 use crate::words;
 
@@ -22,7 +23,12 @@ pub(super) struct Found {
     pub warnings: Vec<String>,
 }
 
-pub(super) fn read(run: &Path) -> io::Result<Found> {
+pub(super) fn read(run: &Path, reads: &dyn Fn(&str) -> bool) -> io::Result<Found> {
+    let list = |extension| {
+        let mut paths = directory::files(run, extension)?;
+        paths.retain(|path| reads(host(path).unwrap_or("")));
+        io::Result::Ok(paths)
+    };
     // Thousands of processes can fail alike, so each problem is told once.
     let mut problems: BTreeMap<String, Vec<String>> = BTreeMap::new();
     let mut note = |path: &Path, problem: String| {
@@ -31,8 +37,8 @@ pub(super) fn read(run: &Path) -> io::Result<Found> {
     };
 
     // A process that exits meanwhile moves its file home before it removes the stand-in.
-    let stand_ins = directory::files(run, SPOOLED_EXTENSION)?;
-    let mut paths = directory::files(run, PROCESS_EXTENSION)?;
+    let stand_ins = list(SPOOLED_EXTENSION)?;
+    let mut paths = list(PROCESS_EXTENSION)?;
     let at_home = paths.len();
     for stand_in in stand_ins {
         let home = stand_in.with_extension(PROCESS_EXTENSION);
@@ -55,7 +61,7 @@ pub(super) fn read(run: &Path) -> io::Result<Found> {
             );
         }
     }
-    for path in directory::files(run, LOST_EXTENSION)? {
+    for path in list(LOST_EXTENSION)? {
         let reason = read_note(&path).unwrap_or_else(|error| error.to_string().into_bytes());
         let reason = String::from_utf8_lossy(reason.trim_ascii());
         let reason =
@@ -81,6 +87,18 @@ pub(super) fn read(run: &Path) -> io::Result<Found> {
     }
     let tell = |(problem, names)| format!("{}: {problem}", words::some_of(names, 3));
     Ok(Found { images, warnings: problems.into_iter().map(tell).collect() })
+}
+
+/// The host in the name of a process file, or of one that stands in for it.
+pub(super) fn host(path: &Path) -> Option<&str> {
+    let mut parts = path.file_name()?.to_str()?.rsplitn(4, '.');
+    [PROCESS_EXTENSION, SPOOLED_EXTENSION].contains(&parts.next()?).then(|| parts.nth(2))?
+}
+
+pub(super) fn read_if_complete(path: &Path) -> Option<Image> {
+    let (file, mut word) = (open(path).ok()?, [0; 4]);
+    file.fill(&mut word, std::mem::offset_of!(Header, state) as u64).ok()?;
+    (u32::from_le_bytes(word) != state::RUNNING).then(|| Image::read(&file).ok())?
 }
 
 pub(super) fn read_image(path: &Path) -> Result<Image, Error> {

@@ -43,6 +43,24 @@ pub enum State {
     Unfinished,
 }
 
+/// A process as a reader on its own host saw it.
+#[derive(Clone, Debug)]
+pub struct Sighting {
+    /// Its file on that host.
+    pub path: PathBuf,
+    /// What it had recorded. The newest reading of its clocks is the reader's.
+    pub image: Image,
+    /// What had become of it, unless the image is complete.
+    pub state: State,
+}
+
+impl From<Sighting> for Process {
+    fn from(seen: Sighting) -> Self {
+        let state = if seen.image.is_complete() { State::Complete } else { seen.state };
+        Self { state, ..Self::new(seen.path, seen.image) }
+    }
+}
+
 impl Process {
     pub(super) fn new(path: PathBuf, image: Image) -> Self {
         let state = if image.is_complete() { State::Complete } else { State::Unfinished };
@@ -103,6 +121,11 @@ impl Process {
         self.state == State::Complete
     }
 
+    /// Whether it is alive now, if it ran on this host.
+    pub fn is_alive(&self) -> bool {
+        is_alive(self)
+    }
+
     /// The same for all images of one process of the operating system.
     pub fn identity(&self) -> (usize, u32, u64) {
         (self.clock.id, self.pid(), self.image.header.birth)
@@ -115,23 +138,39 @@ impl Process {
 
 /// Finds out what became of the images that did not record their end. They are sorted by start.
 pub(super) fn settle_states(processes: &mut [Process]) {
-    let kernel = |name| fs::read_to_string(format!("/proc/sys/kernel/{name}")).unwrap_or_default();
     let (host, boot) = (kernel("hostname"), kernel("random/boot_id"));
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
     let mut later = HashSet::new();
     for process in processes.iter_mut().rev() {
         let replaced = !later.insert(process.identity());
-        let here = process.host() == host.trim()
-            && process.image.definitions.property(property::BOOT).map(str::trim) == Some(boot.trim());
+        let here = process.host() == host
+            && process.image.definitions.property(property::BOOT).map(str::trim) == Some(boot.as_str());
         if replaced || process.is_complete() {
             process.state = State::Complete;
         } else if here && is_alive(process) {
             process.state = State::Running;
-            process.last_tick = process.last_tick.max(process.clock.tick_at(now));
+            // A tick's length from the first moments of a process would be seconds off after a day.
+            let header = &mut process.image.header;
+            let reading = clock::now(header.clock).filter(|it| it.ticks > header.newest().ticks);
+            reading.inspect(|&reading| header.latest = [reading; 2]);
+            let tick = reading.map_or_else(|| process.clock.tick_at(now), |reading| reading.ticks);
+            process.last_tick = process.last_tick.max(tick);
         } else if here {
-            process.state = State::Killed;
+            // It may have ended in good order since its file was read.
+            match files::read_if_complete(&process.path) {
+                Some(image) => {
+                    (process.last_tick, process.state) = (image.last_tick(), State::Complete);
+                    process.image = image;
+                }
+                None => process.state = State::Killed,
+            }
         }
     }
+    clock::pool(processes);
+}
+
+pub(super) fn kernel(name: &str) -> String {
+    fs::read_to_string(format!("/proc/sys/kernel/{name}")).unwrap_or_default().trim().to_owned()
 }
 
 fn is_alive(process: &Process) -> bool {

@@ -135,6 +135,9 @@ pub(super) fn align(trace: &mut Trace) {
     for process in &mut trace.job.processes {
         let correction = trace.corrections[process.host];
         (process.start, process.end) = (correction.apply(process.start), correction.apply(process.end));
+        for window in process.windows.iter_mut().flatten() {
+            *window = correction.apply(window.start)..correction.apply(window.end);
+        }
     }
     alignment.warnings().for_each(|warning| trace.warn(warning));
     trace.alignment = Some(alignment);
@@ -203,8 +206,8 @@ impl Alignment {
         });
         let violated = (self.violations > 0).then(|| {
             format!(
-                "{} between hosts still end before they begin, by up to {:.1} µs: a clock did not drift evenly, \
-                 or tracing was switched on or off with messages under way. Shorter waits are not reliable",
+                "{} between hosts still end before they begin, by up to {:.1} µs: a clock did not drift evenly. \
+                 Shorter waits are not reliable",
                 words::counted(self.violations as usize, "operation"),
                 self.worst_violation * 1e6,
             )

@@ -76,6 +76,8 @@ pub struct Process {
     pub complete: bool,
     /// Whether a filter kept some of its functions out of the trace.
     pub filtered: bool,
+    /// The times at which the calls that began are all in the trace, ascending; `None` for its whole life.
+    pub windows: Option<Vec<std::ops::Range<u64>>>,
     /// Its sources and destinations in each communicator with a topology, as ranks of it.
     pub neighbours: std::collections::BTreeMap<u32, (Vec<i32>, Vec<i32>)>,
 }

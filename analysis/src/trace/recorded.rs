@@ -8,7 +8,7 @@ use std::hash::Hash;
 
 use identities::{Identities, LocalIds};
 use waylay_format::definitions::{FunctionKind, property};
-use waylay_format::layout::location_kind;
+use waylay_format::layout::{control, location_kind};
 
 use super::{CallSite, Job, Location, LocationKind, Process, Source, StepReader, Trace};
 use crate::profile::Function;
@@ -103,7 +103,21 @@ pub(super) fn open<'run>(run: &'run Run, symbols: &Symbols) -> Trace<'run> {
     }
     let trace = Trace::new(job, source);
     filters(run).for_each(|warning| trace.warn(warning));
+    let turning: Vec<_> = run.processes.iter().filter(|process| is_overwriting(process)).collect();
+    if !turning.is_empty() {
+        trace.warn(format!(
+            "{}: still overwriting the oldest records, so what is read may be damaged; run `waylay control \
+             DIR trace off` first",
+            run.describe(turning)
+        ));
+    }
     trace
+}
+
+fn is_overwriting(process: &crate::Process) -> bool {
+    process.state == crate::State::Running
+        && process.image.header.control & control::TRACING != 0
+        && process.image.definitions.property(property::TRACE_LAST).is_some()
 }
 
 pub(super) fn is_traced(process: &crate::Process) -> bool {
@@ -139,6 +153,8 @@ fn describe_process(process: &crate::Process, ids: &LocalIds, scale: Scale, end:
         .neighbours
         .values()
         .map(|it| (ids.communicator(it.communicator), (it.sources.clone(), it.destinations.clone())));
+    let time = |tick: u64| scale.time(tick.min(end).max(process.image.header.first.ticks));
+    let window = |ticks: std::ops::Range<u64>| time(ticks.start)..time(ticks.end);
     Process {
         host: process.clock.id,
         pid: process.pid(),
@@ -148,6 +164,7 @@ fn describe_process(process: &crate::Process, ids: &LocalIds, scale: Scale, end:
         end: scale.time(end),
         complete: process.is_complete(),
         filtered: definitions.property(property::TRACE_FILTER).is_some(),
+        windows: process.image.trace_windows().map(|all| all.into_iter().map(window).collect()),
         neighbours: neighbours.collect(),
     }
 }

@@ -175,6 +175,9 @@ impl Engine<'_> {
         if self.threads[location].history.is_full() {
             self.shrink_history(location);
         }
+        if let Some(windows) = &self.plan.job.process_of(location).windows {
+            self.threads[location].skip_gap(windows, call.enter);
+        }
         self.threads[location].reach(location as u32, call);
         if self.threads[location].has_siblings {
             self.follow_fork(location, call);
@@ -276,7 +279,11 @@ impl Engine<'_> {
         {
             let (known, thread) = (&self.plan.job.processes[process], &mut self.threads[main as usize]);
             // A rank's trace may stop long before the rank does.
-            let enter = if known.rank.is_none() { known.end.max(thread.now) } else { thread.now };
+            let enter = if known.rank.is_none() && known.windows.is_none() {
+                known.end.max(thread.now)
+            } else {
+                thread.now
+            };
             let last =
                 Call { enter, leave: enter, site: Activity::EDGE, around: Role::Outside, ..Call::default() };
             thread.reach(main, &last);

@@ -17,7 +17,8 @@ impl Engine<'_> {
         let mut stamp = self.stamp(location, site, time);
         stamp.path = self.path_to(&stamp, time);
         let thread = &self.threads[location];
-        let (start, in_ranks, useful) = (thread.started, thread.times[Role::Ranks as usize], thread.useful());
+        let (start, in_ranks, useful) =
+            (thread.started + thread.untraced, thread.times[Role::Ranks as usize], thread.useful());
         self.processes[thread.process].finished = Some(Finished { stamp, start, in_ranks, useful });
     }
 

@@ -55,6 +55,8 @@ pub(super) struct Thread {
     pub now: u64,
     previous: Option<u32>,
     pub started: u64,
+    /// The time since then that lies between windows of tracing.
+    pub untraced: u64,
     pub history: History,
     pub path: Path,
     /// Its gains are `inherited` plus `cut`. Cuts in its own work are found only when somebody has
@@ -135,6 +137,15 @@ impl Thread {
         self.inherited = std::array::from_fn(|lane| gains[lane] - self.cut[lane]);
     }
 
+    /// Leaves out the time up to a call's entry if tracing was off meanwhile: nobody knows what it went to.
+    pub fn skip_gap(&mut self, windows: &[Range<u64>], enter: u64) {
+        let begun = &windows[..windows.partition_point(|window| window.start <= enter)];
+        if begun.last().is_some_and(|window| window.start > self.now) {
+            self.untraced += enter - self.now;
+            (self.now, self.met_all, self.met) = (enter, enter, enter);
+        }
+    }
+
     /// Books the time up to a call's entry.
     #[inline]
     pub fn reach(&mut self, location: u32, call: &Call) {
@@ -195,7 +206,7 @@ impl Thread {
     /// Forgets what came before a moment.
     pub fn restart(&mut self, time: u64) {
         (self.now, self.started, self.met_all, self.met) = (time, time, time, time);
-        (self.times, self.polling, self.inherited, self.cut) = Default::default();
+        (self.times, self.polling, self.untraced, self.inherited, self.cut) = Default::default();
         self.history = History::default();
         self.path = Path::starting_at(time);
     }

@@ -1,0 +1,244 @@
+//! Leaves out the messages that cross the edge of a window of tracing.
+//!
+//! The nth send of a channel belongs to its nth receive only if both ends count from the same message.
+//! Ranks do not start tracing at the same moment, so one pass finds the ends whose partners are not in
+//! the trace, and every later reader gets the calls without those events.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+use waylay_format::events::Event;
+
+use super::clocks::align;
+use super::matching::Channel;
+use super::{Job, Source, Step, StepReader, Trace};
+use crate::words;
+
+/// A location, and the number of an event among all of that location.
+type EventId = (usize, u64);
+
+/// Which events of messages readers get. Until the first is set, none; until the second is, all.
+#[derive(Default)]
+struct Choice {
+    aligned: OnceLock<()>,
+    /// For each location, ascending.
+    omitted: OnceLock<Vec<Vec<u64>>>,
+}
+
+/// Aligns a trace's clocks, and takes care of its windows if it has any.
+pub(super) fn settle(mut trace: Trace) -> Trace {
+    let windows = trace.job.processes.iter().flat_map(|process| process.windows.iter().flatten());
+    if trace.job.locations.is_empty() || windows.count() == 0 {
+        align(&mut trace);
+        return trace;
+    }
+    let starts_late =
+        |process: &super::Process| process.windows.iter().flatten().any(|it| it.start > process.start);
+    let mut crossing = 0;
+    if trace.job.processes.iter().any(starts_late) {
+        let choice = Arc::new(Choice::default());
+        trace.source = Box::new(Trimmed { whole: trace.source, choice: choice.clone() });
+        // Pairing needs the clocks, so only collectives can align them: those carry their numbers.
+        align(&mut trace);
+        choice.aligned.get_or_init(|| ());
+        let mut edges = Edges::new(&trace);
+        edges.read(&trace);
+        crossing = edges.ends;
+        choice.omitted.get_or_init(|| edges.omitted);
+    } else {
+        align(&mut trace);
+    }
+    let most = trace.job.processes.iter().map(|it| it.windows.iter().flatten().count()).max().unwrap_or(0);
+    let mut text = format!("the trace covers only a part of the run, in {}", words::counted(most, "window"));
+    if crossing > 0 {
+        text +=
+            &format!("; it leaves out {crossing} of the sends and receives, whose partners are not certain");
+    }
+    trace.warn(text);
+    trace
+}
+
+struct Trimmed<'a> {
+    whole: Box<dyn Source + 'a>,
+    choice: Arc<Choice>,
+}
+
+impl Source for Trimmed<'_> {
+    fn open(&self, location: usize) -> Box<dyn StepReader + '_> {
+        Box::new(TrimmedReader {
+            whole: self.whole.open(location),
+            aligned: self.choice.aligned.get().is_some(),
+            omitted: self.choice.omitted.get().map_or(&[], |all| &all[location]),
+            events: 0,
+        })
+    }
+}
+
+struct TrimmedReader<'a> {
+    whole: Box<dyn StepReader + 'a>,
+    aligned: bool,
+    omitted: &'a [u64],
+    events: u64,
+}
+
+impl StepReader for TrimmedReader<'_> {
+    fn next(&mut self) -> Result<Option<Step>, String> {
+        let mut step = self.whole.next()?;
+        if let Some(Step::Leave { events, .. }) = &mut step {
+            events.retain(|event| {
+                self.events += 1;
+                if self.omitted.first() == Some(&self.events) {
+                    self.omitted = &self.omitted[1..];
+                    return false;
+                }
+                self.aligned || !matches!(event, Event::Send(_) | Event::Received(_))
+            });
+        }
+        Ok(step)
+    }
+
+    fn recycle(&mut self, events: Vec<Event>) {
+        self.whole.recycle(events);
+    }
+}
+
+/// One end of a message.
+struct End {
+    event: EventId,
+    /// The event that posted the receive.
+    posted: Option<EventId>,
+    /// When the send began, or the receive ended.
+    time: u64,
+    /// The receiver's window in which the call began.
+    window: Option<usize>,
+    bytes: u64,
+}
+
+struct Edges<'a> {
+    job: &'a Job,
+    /// The traced processes, by world and rank.
+    ranks: FxHashMap<(usize, u32), usize>,
+    /// Whether times on different hosts can be compared.
+    clocks_agree: bool,
+    /// The sends and the receives that wait for a partner.
+    channels: FxHashMap<Channel, [VecDeque<End>; 2]>,
+    /// By process and request: the event and its window.
+    posted: FxHashMap<(usize, u64), (EventId, Option<usize>)>,
+    omitted: Vec<Vec<u64>>,
+    ends: u64,
+}
+
+impl<'a> Edges<'a> {
+    fn new(trace: &'a Trace) -> Self {
+        let job = &trace.job;
+        let rank = |it: &super::Location| {
+            let process = &job.processes[it.process];
+            Some(((process.world, process.rank?), it.process))
+        };
+        Self {
+            job,
+            ranks: job.locations.iter().filter_map(rank).collect(),
+            clocks_agree: trace.alignment.as_ref().is_none_or(|it| it.uncertainty().is_some()),
+            channels: FxHashMap::default(),
+            posted: FxHashMap::default(),
+            omitted: vec![Vec::new(); job.locations.len()],
+            ends: 0,
+        }
+    }
+
+    fn read(&mut self, trace: &Trace) {
+        let mut counts = vec![0; self.job.locations.len()];
+        let mut steps = trace.merged();
+        while let Some((location, step)) = steps.next() {
+            let Step::Leave { start, time, events, .. } = step else { continue };
+            for event in &events {
+                counts[location] += 1;
+                self.take((location, counts[location]), event, start, time);
+            }
+            steps.recycle(events);
+        }
+        std::mem::take(&mut self.channels).into_values().flatten().flatten().for_each(|end| self.omit(end));
+        for (_, (event, _)) in std::mem::take(&mut self.posted) {
+            self.omitted[event.0].push(event.1);
+        }
+        self.omitted.iter_mut().for_each(|events| events.sort_unstable());
+    }
+
+    fn take(&mut self, id: EventId, event: &Event, start: u64, end: u64) {
+        let index = self.job.locations[id.0].process;
+        let process = &self.job.processes[index];
+        let Some(own) = process.rank else { return };
+        let (is_send, communicator, peer, tag, bytes, request) = match *event {
+            Event::Send(ref it) => (true, it.communicator, it.peer, it.tag, it.bytes, 0),
+            Event::Received(ref it) => (false, it.communicator, it.peer, it.tag, it.bytes, it.request),
+            Event::ReceivePosted(ref it) => return self.post(index, it.request, id, start),
+            Event::Probed(ref it) if it.request != 0 => return self.post(index, it.request, id, start),
+            Event::Completed(ref it) => return self.forget(index, it.request),
+            Event::Cancelled(ref it) => return self.forget(index, it.request),
+            _ => return,
+        };
+        let posted = self.posted.remove(&(index, request));
+        // A rank that was never traced has nothing to be paired with wrongly.
+        let Some(peer) = self.job.peer(communicator, own, peer) else { return };
+        let Some(&other) = self.ranks.get(&(process.world, peer)) else { return };
+
+        let window = self.window(if is_send { other } else { index }, start);
+        // The request may have ended, and been used again, between two windows.
+        if let Some((stale, _)) = posted.filter(|posted| posted.1 != window) {
+            self.omitted[stale.0].push(stale.1);
+        }
+        let posted = posted.filter(|posted| posted.1 == window).map(|posted| posted.0);
+        let end = End { event: id, posted, time: if is_send { start } else { end }, window, bytes };
+        if window.is_none() || !self.clocks_agree && self.job.processes[other].host != process.host {
+            return self.omit(end);
+        }
+        let (sender, receiver) = if is_send { (own, peer) } else { (peer, own) };
+        self.pair(Channel { communicator, sender, receiver, tag }, is_send, end);
+    }
+
+    /// A send that began within its receiver's window has its receive there, unless the window ends
+    /// first. So only receives can be left over at a window's start, and only sends at its end.
+    fn pair(&mut self, channel: Channel, is_send: bool, end: End) {
+        let [mut sends, mut receives] = self.channels.remove(&channel).unwrap_or_default();
+        if is_send { &mut sends } else { &mut receives }.push_back(end);
+        while let (Some(send), Some(receive)) = (sends.front(), receives.front()) {
+            let alone = if send.window < receive.window {
+                sends.pop_front()
+            } else if receive.time < send.time || receive.bytes != send.bytes {
+                receives.pop_front()
+            } else {
+                sends.pop_front();
+                receives.pop_front();
+                None
+            };
+            alone.into_iter().for_each(|end| self.omit(end));
+        }
+        if !sends.is_empty() || !receives.is_empty() {
+            self.channels.insert(channel, [sends, receives]);
+        }
+    }
+
+    fn post(&mut self, process: usize, request: u64, id: EventId, start: u64) {
+        if let Some((stale, _)) = self.posted.insert((process, request), (id, self.window(process, start))) {
+            self.omitted[stale.0].push(stale.1);
+        }
+    }
+
+    fn forget(&mut self, process: usize, request: u64) {
+        self.posted.remove(&(process, request));
+    }
+
+    fn omit(&mut self, end: End) {
+        self.ends += 1;
+        for (location, number) in end.posted.into_iter().chain([end.event]) {
+            self.omitted[location].push(number);
+        }
+    }
+
+    fn window(&self, process: usize, time: u64) -> Option<usize> {
+        let Some(windows) = &self.job.processes[process].windows else { return Some(0) };
+        let index = windows.partition_point(|window| window.end < time);
+        windows.get(index).is_some_and(|window| window.start <= time).then_some(index)
+    }
+}

@@ -1,0 +1,128 @@
+//! `waylay top`: the live view of a job.
+
+mod diagnosis;
+mod draw;
+mod openmetrics;
+mod sampler;
+mod screens;
+mod sheet;
+mod snapshot;
+mod view;
+mod watch;
+
+use std::fs::Permissions;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Context;
+use sampler::Sampler;
+use screens::Screen;
+use watch::Watch;
+use waylay_analysis::Run;
+use waylay_analysis::profile::Profile;
+use waylay_format::settings::parse_duration;
+
+use crate::hosts::Reach;
+use crate::report::{Report, json};
+use crate::{input, terminal};
+
+/// Shows what a running job is doing
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  waylay top                                      the newest run in this folder; ? lists the keys
+  waylay top out --via ssh                        a job on other hosts
+  waylay top out --once --format json             the report's JSON, now
+  waylay top out --format openmetrics -o job.prom  for Prometheus, until the job ends")]
+pub struct Arguments {
+    /// The run directory [default: the newest in this folder]
+    path: Option<PathBuf>,
+    /// Print one snapshot. That is the default for all but text in a terminal, unless there is -o
+    #[arg(long)]
+    once: bool,
+    /// The form of a snapshot
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Text)]
+    format: Format,
+    /// Replace this file with each snapshot, until the job ends
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The time between snapshots
+    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = parse_duration)]
+    interval: Duration,
+    #[command(flatten)]
+    reach: Reach,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Openmetrics,
+}
+
+pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
+    let Arguments { path, once, format, output, interval, reach } = arguments;
+    let is_interactive = !once && output.is_none() && format == Format::Text && io::stdout().is_terminal();
+    let repeats = is_interactive || !once && output.is_some();
+    let mut watch = Watch::start(input::directory(path)?, &reach, repeats.then_some(interval))?;
+    let mut sampler = Sampler::default();
+    if is_interactive {
+        view::show(watch, sampler)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    loop {
+        let run = watch.look()?;
+        let mut warnings = Vec::new();
+        let mut write = |out: &mut dyn Write| {
+            let mut out = BufWriter::new(out);
+            warnings = print(&run, &mut sampler, format, &mut out)?;
+            out.flush()
+        };
+        match &output {
+            Some(path) => replace(path, write).with_context(|| format!("cannot write {}", path.display()))?,
+            None => write(&mut io::stdout().lock())?,
+        }
+        if !repeats || watch.is_over(&run) {
+            warnings.iter().for_each(terminal::warn);
+            return Ok(ExitCode::SUCCESS);
+        }
+        watch.wait();
+    }
+}
+
+/// Returns the warnings.
+fn print(run: &Run, sampler: &mut Sampler, format: Format, out: &mut impl Write) -> io::Result<Vec<String>> {
+    let snapshot = sampler.sample(run);
+    match format {
+        Format::Text => {
+            let alerts = snapshot.alerts.iter().map(|alert| &alert.text);
+            let lines = snapshot.heading().into_iter().chain(alerts.cloned());
+            let mut text: String = lines.map(|line| terminal::printable(&line) + "\n").collect();
+            Screen::Ranks.sheet(&snapshot).table().render(usize::MAX, &mut text);
+            out.write_all(text.as_bytes())?;
+        }
+        Format::Json => {
+            let mut report = Report::new(run, sampler.symbols());
+            report.warnings.extend(snapshot.alerts.iter().map(|alert| alert.text.trim().to_owned()));
+            json::write(&report, out)?;
+        }
+        Format::Openmetrics => openmetrics::write(&Profile::all(run, sampler.symbols()), &snapshot, out)?,
+    }
+    Ok(snapshot.warnings)
+}
+
+/// Whoever reads the file meanwhile gets the old text or the new, never a part.
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    if path.metadata().is_ok_and(|file| !file.is_file()) {
+        return write(&mut std::fs::File::create(path)?);
+    }
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let mut file = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(path.parent().unwrap_or(&path))?;
+    write(&mut file)?;
+    Ok(file.persist(path).map(drop)?)
+}
