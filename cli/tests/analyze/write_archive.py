@@ -2,8 +2,9 @@
 
 import sys
 
-import otf2
 from otf2.enums import CollectiveOp, GroupType, Paradigm
+
+import otf2
 
 folder, delay, unbalanced = sys.argv[1], int(sys.argv[2]), len(sys.argv) > 3
 
@@ -34,6 +35,11 @@ with otf2.writer.open(folder, timer_resolution=1000) as trace:
     call(0, "MPI_Wait", 1000, late, lambda it, time: it.mpi_irecv(time, 0, comm, 5, 64, 0))
     call(1, "MPI_Send", late, late, lambda it, time: it.mpi_send(time, 1, comm, 5, 64))
     for rank, enter in enumerate([late, end]):
-        call(rank, "MPI_Barrier", enter, end,
-             lambda it, time: it.mpi_collective_end(time, CollectiveOp.BARRIER, comm, 0xFFFFFFFF, 0, 0))
+        call(
+            rank,
+            "MPI_Barrier",
+            enter,
+            end,
+            lambda it, time: it.mpi_collective_end(time, CollectiveOp.BARRIER, comm, 0xFFFFFFFF, 0, 0),
+        )
         writers[rank].leave(end, main)

@@ -64,19 +64,31 @@ with otf2.reader.open(sys.argv[1]) as trace:
 
     definitions = trace.definitions
     assert not any(stacks.values()), "a call is never left"
-    print(json.dumps({
-        "matched": matched, "left_over": left_over, "backwards": backwards, "wrong_size": wrong_size,
-        "open_requests": len(requests), "waits_by_tag": waits,
-        "collectives_agree": all(
-            len(parts) == len(communicator.group.members) and len({tuple(part) for part in parts.values()}) == 1
-            for communicator, parts in collectives.items()
-        ),
-        "operations": sorted({it for parts in collectives.values() for part in parts.values() for it in part}),
-        "records": records, "calls": calls, "folded": +folded, "unfinished": +unfinished,
-        "lines": {name: sorted(found) for name, found in lines.items()},
-        "roles": {region.name: name_of(region.region_role) for region in definitions.regions},
-        "hosts": {group.name: group.system_tree_parent.name for group in definitions.location_groups},
-        "active": sorted(active), "span": [times[0], times[-1]],
-        "departures": sorted(time for channel in sends.values() for time, _ in channel),
-        "files": [file.name for file in definitions.io_files],
-    }))
+    print(
+        json.dumps(
+            {
+                "matched": matched,
+                "left_over": left_over,
+                "backwards": backwards,
+                "wrong_size": wrong_size,
+                "open_requests": len(requests),
+                "waits_by_tag": waits,
+                "collectives_agree": all(
+                    len(parts) == len(communicator.group.members) and len({tuple(part) for part in parts.values()}) == 1
+                    for communicator, parts in collectives.items()
+                ),
+                "operations": sorted({it for parts in collectives.values() for part in parts.values() for it in part}),
+                "records": records,
+                "calls": calls,
+                "folded": +folded,
+                "unfinished": +unfinished,
+                "lines": {name: sorted(found) for name, found in lines.items()},
+                "roles": {region.name: name_of(region.region_role) for region in definitions.regions},
+                "hosts": {group.name: group.system_tree_parent.name for group in definitions.location_groups},
+                "active": sorted(active),
+                "span": [times[0], times[-1]],
+                "departures": sorted(time for channel in sends.values() for time, _ in channel),
+                "files": [file.name for file in definitions.io_files],
+            }
+        )
+    )

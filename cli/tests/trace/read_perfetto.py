@@ -51,8 +51,17 @@ for packet in packets:
 
 assert not any(stacks.values()), "a slice never ends"
 assert flow_ends == Counter(flows.keys()), "a flow lacks an end"
-print(json.dumps({
-    "flows": len(flows), "backwards": backwards, "calls": calls, "arguments": arguments, "marks": marks,
-    "lines": {name: sorted(found) for name, found in lines.items()},
-    "tracks": sorted(name for name in stacks if "/" in name), "span": [packets[0].timestamp, packets[-1].timestamp],
-}))
+print(
+    json.dumps(
+        {
+            "flows": len(flows),
+            "backwards": backwards,
+            "calls": calls,
+            "arguments": arguments,
+            "marks": marks,
+            "lines": {name: sorted(found) for name, found in lines.items()},
+            "tracks": sorted(name for name in stacks if "/" in name),
+            "span": [packets[0].timestamp, packets[-1].timestamp],
+        }
+    )
+)
