@@ -12,7 +12,9 @@ mod weak;
 use std::sync::atomic::AtomicUsize;
 
 pub(crate) use elf::Module;
-pub(crate) use modules::{containing, incompatible, is_declared, is_wrapper, note_initial_modules, stay_loaded};
+pub(crate) use modules::{
+    containing, incompatible, is_declared, is_wrapper, note_initial_modules, stay_loaded,
+};
 pub(crate) use resolve::{
     Resolved, any_definition, definition_beside, for_caller, for_passing_through, has_rival, next_after_us,
 };

@@ -156,5 +156,6 @@ pub(super) fn own_table(module: &Module) -> Option<&'static Table> {
 /// complete only once all constructors have run.
 pub(crate) fn is_declared(pattern: &[u8]) -> bool {
     // SAFETY: the pattern outlives the call.
-    find(|module| unsafe { (own_table(module)?.declares)(crate::abi::Bytes::new(pattern)) }.then_some(())).is_some()
+    find(|module| unsafe { (own_table(module)?.declares)(crate::abi::Bytes::new(pattern)) }.then_some(()))
+        .is_some()
 }
