@@ -243,7 +243,7 @@ impl Decoder {
     /// calls of a killed process are on its stack and not yet in its trace.
     fn finish(&mut self, location: &Location, close_at: u64) {
         if self.lost {
-            return;
+            return self.abandon_above(0);
         }
         let traced_until = self.now;
         for call in &location.open_calls {
