@@ -4,13 +4,14 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use waylay_analysis::Symbols;
 use waylay_analysis::trace::Trace;
 use waylay_export::{Export, otf2, perfetto};
-use waylay_format::settings::Ranks;
+use waylay_format::settings::{Ranks, parse_time};
 
 use crate::{input, terminal, units};
 
@@ -34,10 +35,10 @@ pub struct Arguments {
     output: PathBuf,
     /// Begin this long after the job's start, such as 1.5 (seconds), 200ms or 2min
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    from: Option<u64>,
+    from: Option<Duration>,
     /// End this long after the job's start
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    to: Option<u64>,
+    to: Option<Duration>,
     /// Only these ranks, such as 3 or 0,4-7
     #[arg(long, alias = "ranks", value_name = "RANKS")]
     rank: Option<Ranks>,
@@ -53,7 +54,8 @@ enum Format {
 }
 
 pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let window = arguments.from.unwrap_or(0)..=arguments.to.unwrap_or(u64::MAX);
+    let nanoseconds = |time: Duration| time.as_nanos() as u64;
+    let window = arguments.from.map_or(0, nanoseconds)..=arguments.to.map_or(u64::MAX, nanoseconds);
     ensure!(window.start() < window.end(), "--to must be later than --from");
     let run = input::open(arguments.path.clone())?;
     let symbols = Symbols::of(&run);
@@ -99,14 +101,4 @@ impl Arguments {
         self.world.is_none_or(|world| world == process.world)
             && self.rank.as_ref().is_none_or(|ranks| process.rank.is_some_and(|rank| ranks.contains(rank)))
     }
-}
-
-/// Gives nanoseconds.
-fn parse_time(text: &str) -> Result<u64, String> {
-    let time = match text.trim().parse() {
-        Ok(seconds) => std::time::Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(&text.trim().to_lowercase()).ok(),
-    };
-    time.and_then(|time| time.as_nanos().try_into().ok())
-        .ok_or_else(|| "expected a time such as `1.5`, `200ms` or `2min`".to_owned())
 }

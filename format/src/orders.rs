@@ -135,15 +135,17 @@ impl<'a> Trigger<'a> {
             "expected NAME:EVENT,trace=TIME, where EVENT is `longer=TIME`, `call=N` or `enter`";
         let positive =
             |text: &str| text.parse().ok().filter(|&it| it > 0).ok_or("expected a number from 1 up");
+        // A bare 50 that was meant as milliseconds would silently never fire.
+        let time = |text: &str| parse_duration(if text.ends_with(char::is_alphabetic) { text } else { "" });
         let (names, options) = text.rsplit_once(':').filter(|it| !it.0.trim().is_empty()).ok_or(FORM)?;
         let (mut event, mut trace, mut times) = (None, None, 1);
         for option in options.split(',').filter(|option| !option.trim().is_empty()) {
             let (key, value) = option.split_once('=').unwrap_or((option, ""));
             let (is, value) = (|name: &str| key.trim().eq_ignore_ascii_case(name), value.trim());
             match event {
-                _ if is("trace") => trace = Some(parse_duration(value)?),
+                _ if is("trace") => trace = Some(time(value)?),
                 _ if is("times") => times = positive(value)?,
-                None if is("longer") => event = Some(TriggerEvent::Longer(parse_duration(value)?)),
+                None if is("longer") => event = Some(TriggerEvent::Longer(time(value)?)),
                 None if is("call") => event = Some(TriggerEvent::Call(positive(value)?)),
                 None if is("enter") && value.is_empty() => event = Some(TriggerEvent::Call(1)),
                 _ => return Err(FORM),

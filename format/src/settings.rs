@@ -75,19 +75,30 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
     }
 }
 
-/// Parses a time such as `50ms` or `1.5 s`, without allocating.
-pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
-    const UNITS: [(&str, f64); 7] =
-        [("ns", 1.0), ("us", 1e3), ("ms", 1e6), ("s", 1e9), ("m", 60e9), ("min", 60e9), ("h", 3600e9)];
+/// Parses a time such as `50ms`, `1.5 s` or `2`, which is in seconds, without allocating.
+pub fn parse_time(text: &str) -> Result<Duration, &'static str> {
+    const UNITS: [(&[&str], f64); 6] = [
+        (&["ns"], 1.0),
+        (&["us", "µs"], 1e3),
+        (&["ms"], 1e6),
+        (&["", "s", "sec"], 1e9),
+        (&["m", "min"], 60e9),
+        (&["h"], 3600e9),
+    ];
     let text = text.trim();
     let number = text.trim_end_matches(char::is_alphabetic);
-    let unit = UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(&text[number.len()..]));
-    match (number.trim().parse::<f64>(), unit) {
-        (Ok(number), Some((_, unit))) if number > 0.0 => {
-            Ok(Duration::from_nanos((number * unit).ceil() as u64))
-        }
+    let is_given = |name: &&str| name.eq_ignore_ascii_case(&text[number.len()..]);
+    let unit = UNITS.iter().find(|(names, _)| names.iter().any(is_given));
+    let nanoseconds = number.trim().parse::<f64>().ok().zip(unit).map(|(number, unit)| number * unit.1);
+    match nanoseconds {
+        Some(it) if (0.0..u64::MAX as f64).contains(&it) => Ok(Duration::from_nanos(it.round() as u64)),
         _ => Err("expected a time such as `50ms`, `2s` or `5min`"),
     }
+}
+
+/// Parses a time, as [`parse_time`] does, that must not be 0.
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    Some(parse_time(text)?).filter(|time| !time.is_zero()).ok_or("expected a time above 0")
 }
 
 /// The entries of [`TOOLS`] or [`TRIGGERS`].
@@ -109,6 +120,16 @@ impl Ranks {
     /// Whether `rank` is in the set.
     pub fn contains(&self, rank: u32) -> bool {
         self.0.iter().any(|range| range.contains(&rank))
+    }
+}
+
+impl std::fmt::Display for Ranks {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let text = |it: &RangeInclusive<u32>| match (it.start(), it.end()) {
+            (first, last) if first == last => first.to_string(),
+            (first, last) => format!("{first}-{last}"),
+        };
+        f.write_str(&self.0.iter().map(text).collect::<Vec<_>>().join(","))
     }
 }
 
