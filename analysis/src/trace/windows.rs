@@ -21,7 +21,7 @@ type EventId = (usize, u64);
 /// Which events of messages readers get. Until the first is set, none; until the second is, all.
 #[derive(Default)]
 struct Choice {
-    aligned: OnceLock<()>,
+    has_messages: OnceLock<()>,
     /// For each location, ascending.
     omitted: OnceLock<Vec<Vec<u64>>>,
 }
@@ -35,20 +35,19 @@ pub(super) fn settle(mut trace: Trace) -> Trace {
     }
     let starts_late =
         |process: &super::Process| process.windows.iter().flatten().any(|it| it.start > process.start);
-    let mut crossing = 0;
-    if trace.job.processes.iter().any(starts_late) {
-        let choice = Arc::new(Choice::default());
-        trace.source = Box::new(Trimmed { whole: trace.source, choice: choice.clone() });
-        // Pairing needs the clocks, so only collectives can align them: those carry their numbers.
-        align(&mut trace);
-        choice.aligned.get_or_init(|| ());
-        let mut edges = Edges::new(&trace);
-        edges.read(&trace);
-        crossing = edges.ends;
-        choice.omitted.get_or_init(|| edges.omitted);
-    } else {
-        align(&mut trace);
+    let choice = Arc::new(Choice::default());
+    trace.source = Box::new(Trimmed { whole: trace.source, choice: choice.clone() });
+    // After a late start, pairing needs the clocks, so only collectives can align them: those carry their
+    // numbers.
+    if !trace.job.processes.iter().any(starts_late) {
+        choice.has_messages.get_or_init(|| ());
     }
+    align(&mut trace);
+    choice.has_messages.get_or_init(|| ());
+    let mut edges = Edges::new(&trace);
+    edges.read(&trace);
+    let crossing = edges.ends;
+    choice.omitted.get_or_init(|| edges.omitted);
     let most = trace.job.processes.iter().map(|it| it.windows.iter().flatten().count()).max().unwrap_or(0);
     let mut text = format!("the trace covers only a part of the run, in {}", words::counted(most, "window"));
     if crossing > 0 {
@@ -68,7 +67,7 @@ impl Source for Trimmed<'_> {
     fn open(&self, location: usize) -> Box<dyn StepReader + '_> {
         Box::new(TrimmedReader {
             whole: self.whole.open(location),
-            aligned: self.choice.aligned.get().is_some(),
+            has_messages: self.choice.has_messages.get().is_some(),
             omitted: self.choice.omitted.get().map_or(&[], |all| &all[location]),
             events: 0,
         })
@@ -77,7 +76,7 @@ impl Source for Trimmed<'_> {
 
 struct TrimmedReader<'a> {
     whole: Box<dyn StepReader + 'a>,
-    aligned: bool,
+    has_messages: bool,
     omitted: &'a [u64],
     events: u64,
 }
@@ -92,7 +91,7 @@ impl StepReader for TrimmedReader<'_> {
                     self.omitted = &self.omitted[1..];
                     return false;
                 }
-                self.aligned || !matches!(event, Event::Send(_) | Event::Received(_))
+                self.has_messages || !matches!(event, Event::Send(_) | Event::Received(_))
             });
         }
         Ok(step)

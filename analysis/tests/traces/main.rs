@@ -3,6 +3,7 @@
 mod clocks;
 mod identities;
 mod matching;
+mod windows;
 
 use proptest::test_runner::{Config, RngSeed};
 use test_support::Scratch;
