@@ -37,8 +37,8 @@ pub struct Arguments {
     #[command(subcommand)]
     action: Action,
     /// Only these ranks, such as 3 or 0,4-7
-    #[arg(long, alias = "rank", value_name = "RANKS", global = true, value_parser = checked_ranks)]
-    ranks: Option<String>,
+    #[arg(long, alias = "rank", value_name = "RANKS", global = true)]
+    ranks: Option<Ranks>,
     /// How long to wait for the ranks to acknowledge
     #[arg(long, value_name = "TIME", global = true, default_value = "10s", value_parser = parse_duration)]
     timeout: Duration,
@@ -77,10 +77,6 @@ enum Action {
     },
 }
 
-fn checked_ranks(text: &str) -> Result<String, String> {
-    text.parse::<Ranks>().map(|_| text.to_owned())
-}
-
 impl Action {
     fn order(&self) -> anyhow::Result<Order<'_>> {
         let order = match *self {
@@ -112,13 +108,14 @@ impl Action {
 
 pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let order = arguments.action.order()?.to_string();
-    let delivery = Delivery { order, ranks: arguments.ranks.clone(), timeout: arguments.timeout };
+    let delivery =
+        Delivery { order, ranks: arguments.ranks.map(|it| it.to_string()), timeout: arguments.timeout };
     let directory = input::directory(arguments.path)?;
-    let request = Request { directory: path::absolute(&directory)?, task: Task::Deliver(delivery.clone()) };
-    let readers = arguments.reach.start(&request)?;
+    let this_host = Run::this_host();
+    let task = Task::Deliver { delivery: delivery.clone(), except: this_host.clone() };
+    let readers = arguments.reach.start(&Request { directory: path::absolute(&directory)?, task })?;
     let deadline = Instant::now() + START_UP + arguments.timeout;
 
-    let this_host = Run::this_host();
     let mut receipts =
         match Run::open_with(&directory, &|it| !arguments.reach.is_given() || it == this_host, vec![]) {
             Ok(run) => delivery.make(&run),

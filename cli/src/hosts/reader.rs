@@ -35,7 +35,8 @@ pub struct Request {
 pub enum Task {
     /// Send a snapshot, and then another after each interval if there is one.
     Watch(Option<Duration>),
-    Deliver(Delivery),
+    /// A launcher may also start a reader on the sender's host, whose processes must not get the order twice.
+    Deliver { delivery: Delivery, except: String },
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -79,8 +80,10 @@ impl Answer {
 
     fn fill(&mut self, directory: &Path, task: &Task) -> anyhow::Result<()> {
         let run = Run::open_with(directory, &|host| host == self.host, Vec::new())?;
-        if let Task::Deliver(delivery) = task {
-            self.receipts = delivery.make(&run);
+        if let Task::Deliver { delivery, except } = task {
+            if *except != self.host {
+                self.receipts = delivery.make(&run);
+            }
             return Ok(());
         }
         for process in run.processes {

@@ -15,10 +15,20 @@ const STRAGGLING: f64 = 0.25;
 /// The most lines about one deadlock.
 const LONGEST_CYCLE: usize = 16;
 
-/// `ring.c:12 in main`.
+/// `ring.c:12 in main`, or with no line `exchange at libring.so+0x2b0`. A narrow column shows only the start.
 pub fn place(site: &Site) -> String {
     let Some(frame) = site.frames.first() else { return "unknown".to_owned() };
-    frame.function.as_ref().map_or_else(|| frame.position(), |it| format!("{} in {it}", frame.position()))
+    match (&frame.function, frame.line) {
+        (None, _) => frame.position(),
+        (Some(function), Some(_)) => format!("{} in {function}", frame.position()),
+        (Some(function), None) => format!("{} at {}", unqualified(function), frame.position()),
+    }
+}
+
+/// A C++ or Rust function without its scope and parameters.
+fn unqualified(function: &str) -> &str {
+    let path = function.split(['(', '<']).next().unwrap_or(function);
+    path.rsplit("::").next().filter(|name| !name.is_empty()).unwrap_or(function)
 }
 
 /// Deadlocks, then the ranks that others have long waited for, then those waits.
@@ -115,5 +125,15 @@ pub fn flag_stragglers(snapshot: &mut Snapshot, run: &Run, library: usize) {
             units::share(usual, 1.0),
         );
         snapshot.alerts.push(Alert { text, is_grave: false });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_name_loses_its_scope_unless_nothing_would_be_left() {
+        let names =
+            ["main", "ns::Comm::borders(std::string)", "ns::sum<a::b>(int)", "(anonymous namespace)::f()"];
+        assert_eq!(names.map(super::unqualified), ["main", "borders", "sum", names[3]]);
     }
 }

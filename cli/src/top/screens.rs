@@ -132,7 +132,8 @@ fn rank(snapshot: &Snapshot, process: &Process) -> Sheet {
     let (host, pid, _) = &process.key;
     let title = format!("rank {}: {}, pid {pid} on {host}", process.label, process.status.word());
     let mut sheet =
-        tallies(title, vec![Column::new("function", 14, Elastic), Column::new("site", 14, Elastic)]);
+        tallies(title, vec![Column::new("function", 14, Elastic), Column::new("site", 24, Elastic)]);
+    sheet.columns.last_mut().into_iter().for_each(|column| column.is_optional = true);
     let shares = snapshot.libraries.iter().enumerate().filter(|&(library, _)| process.share(library) > 0.0);
     let mut parts: Vec<_> =
         shares.map(|(id, name)| format!("{name} {}", units::share(process.share(id), 1.0))).collect();

@@ -149,9 +149,12 @@ impl Snapshot {
         if let Some(&[calls, bytes]) =
             self.history.last().filter(|_| self.processes.iter().any(|it| it.status.is_alive()))
         {
-            let line = |index: usize| sparkline(self.history.iter().map(|rates| rates[index]), 10);
-            parts.push(format!("{} calls/s {}", rate(calls), line(0)));
-            parts.push(format!("{}/s {}", units::bytes(bytes as u64), line(1)));
+            let line = |index: usize| match self.history.len() {
+                1 => String::new(),
+                _ => format!(" {}", sparkline(self.history.iter().map(|rates| rates[index]), 10)),
+            };
+            parts.push(format!("{} calls/s{}", rate(calls), line(0)));
+            parts.push(format!("{}/s{}", units::bytes(bytes as u64), line(1)));
         }
         let share = |(library, share): (usize, f64)| {
             format!("{} {}", self.libraries[library], units::share(share, 1.0))

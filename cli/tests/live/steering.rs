@@ -8,6 +8,7 @@ use std::time::Duration;
 use test_support::{Execute, Scratch, wait_until};
 use waylay_format::directory::{self, PROCESS_EXTENSION};
 
+use crate::windows::window_count;
 use crate::{calls, control, counts, occurrences, progress, ring, run, snapshot, stop, top, traced, waylay};
 
 fn process_file(scratch: &Scratch) -> PathBuf {
@@ -131,4 +132,14 @@ fn bad_orders_are_refused() {
         .args(["--trigger", "f:enter", "--", "true"])
         .fails()
         .says("--trigger is `f:enter`");
+}
+
+#[test]
+fn a_launcher_that_includes_this_host_delivers_once() {
+    let scratch = Scratch::new();
+    let job = calls(&scratch, &[]);
+    control(&scratch, &["trigger", "MPI_Finalized:enter,trace=1ms", "--via", "env"]).succeeds();
+    progress(&scratch, "MPI_Finalized", 20);
+    stop(&scratch, job);
+    assert_eq!(window_count(&scratch), [1]);
 }

@@ -26,6 +26,19 @@ fn a_deadlock_is_diagnosed_while_it_hangs() {
 }
 
 #[test]
+fn a_running_job_is_reported_and_analysed() {
+    let scratch = Scratch::new();
+    let job = ring(&scratch, 2, &["--trace"]);
+    let before = waylay(&scratch).report("out").warns("still running").rank(1).calls("MPI_Send");
+    progress(&scratch, "MPI_Send", 10);
+    assert!(waylay(&scratch).report("out").rank(1).calls("MPI_Send") > before);
+    let analysis = waylay(&scratch).command().args(["analyze", "out", "--format", "json"]).succeeds().stdout;
+    let analysis: serde_json::Value = serde_json::from_str(&analysis).unwrap();
+    assert!(analysis["messages"]["matched"].as_u64() >= Some(10), "{analysis}");
+    stop(&scratch, job);
+}
+
+#[test]
 fn the_rank_that_others_wait_for_is_a_straggler() {
     let scratch = Scratch::new();
     let job = ring(&scratch, 2, &[]);

@@ -39,7 +39,7 @@ pub fn rightly_paired(scratch: &Scratch, directory: &str) -> usize {
     messages.len()
 }
 
-fn window_count(scratch: &Scratch) -> Vec<usize> {
+pub fn window_count(scratch: &Scratch) -> Vec<usize> {
     let run = Run::open(&scratch.join("out")).unwrap();
     let closed = |process: &waylay_analysis::Process| {
         process.image.trace_windows().iter().flatten().filter(|window| window.end != u64::MAX).count()
