@@ -1,7 +1,7 @@
 //! `waylay analyze`: what lost time, who caused it, and what to change.
 
 mod json;
-mod stalls;
+pub mod stalls;
 mod text;
 
 use std::io::{self, Write};

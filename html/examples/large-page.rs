@@ -131,6 +131,7 @@ fn main() {
         analysis: &analysis,
         waits,
         verdict: vec![format!("A made-up ring of {} events.", analysis.events)],
+        stalls: Vec::new(),
         findings: findings.collect(),
         warnings: Vec::new(),
         window: None,

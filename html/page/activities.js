@@ -5,8 +5,10 @@ import { element } from "#dom";
 /** From the top of a stacked picture to its bottom. */
 export const ACTIVITIES = [
   ["idle", "No call open"],
+  ["untraced", "Not traced"],
   ["program", "Program"],
   ["device", "Device work"],
+  ["driver", "CUDA calls"],
   ["library", "Other calls"],
   ["threads", "OpenMP runtime"],
   ["files", "File I/O"],
@@ -18,7 +20,8 @@ export const ACTIVITIES = [
 
 export const KINDS = ACTIVITIES.length;
 export const IDLE = 0;
-export const PROGRAM = 1;
+export const UNTRACED = 1;
+export const PROGRAM = 2;
 export const WAITING = KINDS - 1;
 
 /** @param {string} name */
@@ -58,5 +61,7 @@ export function legend(entries) {
 export function activityLegend(model) {
   const present = new Set([PROGRAM, ...model.keys.activity]);
   if (model.tracks.some((track) => !track.isMain)) present.add(IDLE);
+  if (model.tracks.some((it) => it.lost !== null || model.processes[it.process].traced))
+    present.add(UNTRACED);
   return legend(ACTIVITIES.filter((_, index) => present.has(index)));
 }

@@ -1,7 +1,7 @@
 // The matrix of ranks, and the sizes of messages.
 
 import { channels, colour } from "#activities";
-import { card, element, empty, fill, hideTip, showTip, surface } from "#dom";
+import { barLine, card, element, empty, fill, hideTip, showTip, surface } from "#dom";
 import { choice, get } from "#state";
 import { bytes, clamp, count, duration, most, percent, sum } from "#units";
 
@@ -14,6 +14,7 @@ const METRICS = {
 };
 const MARGIN = 54;
 const MOST_ACROSS = 256;
+const MOST_PAIRS = 8;
 
 /** The cells, merged until each has some pixels. @param {Model} model */
 function grid({ matrix, processes }) {
@@ -87,19 +88,36 @@ function heatMap({ cells, across, name, tick }, { column, axes, text }, side) {
   return [canvas, element("div", { class: "scale" }, "0", element("i"), text(largest))];
 }
 
+/** The matrix's darkest cells in words. @param {ReturnType<typeof grid>} grid @param {METRICS[string]} metric */
+function largestPairs({ cells, name }, { column, text }) {
+  const largest = [...cells.values()].filter((cell) => cell[column] > 0);
+  largest.sort((one, other) => other[column] - one[column]);
+  return largest.slice(0, MOST_PAIRS).map((cell) => {
+    const [from, to] = [name(cell[0]), name(cell[1])];
+    const label = column === METRICS.waiting.column ? `${to} for ${from}` : `${from} → ${to}`;
+    const value = element("span", { "data-value": cell[column] }, text(cell[column]));
+    return barLine(
+      element("span", { title: label }, label),
+      cell[column] / largest[0][column],
+      "messages",
+      value,
+    );
+  });
+}
+
 /** @param {number[]} sizes */
 function histogram(sizes) {
   const [first, last] = [sizes.findIndex(Boolean), sizes.findLastIndex(Boolean)];
   if (first < 0) return [empty("No messages were sent.")];
   return sizes.slice(first, last + 1).map((messages, index) => {
     const least = Math.floor(2 ** (first + index - 1));
-    const bar = `width: ${(100 * messages) / most(sizes)}%; background: var(--messages)`;
-    return element(
-      "div",
-      { class: "bar-line size-line", title: percent(messages / sum(sizes)) },
-      element("span", {}, least < 2 ? bytes(least) : `from ${bytes(least)}`),
-      element("span", { class: "meter" }, element("i", { style: bar })),
-      element("span", { "data-value": messages }, messages > 0 ? count(messages) : ""),
+    const label = element("span", {}, least < 2 ? bytes(least) : `from ${bytes(least)}`);
+    const value = { "data-value": messages, title: percent(messages / sum(sizes)) };
+    return barLine(
+      label,
+      messages / most(sizes),
+      "messages",
+      element("span", value, messages > 0 && count(messages)),
     );
   });
 }
@@ -110,8 +128,12 @@ export function communication(root, model) {
   const known = Object.entries(METRICS).filter(([, { column }]) =>
     model.matrix.cells.some((it) => it[column]),
   );
-  const matrix = element("div");
-  const cards = [card("Rank to rank", matrix), card("Message sizes", ...histogram(model.sizes))];
+  const [matrix, pairs] = [element("div"), element("div", { id: "pairs" })];
+  const sizes = card("Message sizes", element("div", { id: "sizes" }, ...histogram(model.sizes)));
+  const cards = [
+    card("Rank to rank", matrix),
+    element("div", { class: "stack" }, known.length > 0 && card("Largest pairs", pairs), sizes),
+  ];
   root.append(element("div", { class: "scroller" }, element("div", { class: "page pair" }, ...cards)));
   return () => {
     if (known.length === 0) {
@@ -122,6 +144,7 @@ export function communication(root, model) {
     const labels = Object.fromEntries(known.map(([name, { label }]) => [name, label]));
     const side = clamp(Math.min(root.clientHeight - 260, root.clientWidth - 480), 260, 768);
     const note = "Bytes and messages are point-to-point and one-sided. Waiting includes collectives.";
+    fill(pairs, largestPairs(cells, metric));
     fill(matrix, [
       choice("metric", labels, chosen),
       ...heatMap(cells, metric, side),

@@ -58,6 +58,12 @@ export function card(heading, ...children) {
   return element("section", { class: "card" }, element("h2", {}, heading), ...children);
 }
 
+/** A line of a bar chart. @param {Child} label @param {number} part @param {string} colour @param {Child} value */
+export function barLine(label, part, colour, value) {
+  const bar = element("i", { style: `width: ${100 * part}%; background: var(--${colour})` });
+  return element("div", { class: "bar-line" }, label, element("span", { class: "meter" }, bar), value);
+}
+
 /** Shows a heading and those of some labelled values that exist, beside the pointer.
  * @param {MouseEvent} event @param {Child[]} heading @param {[string, string | null | false][]} lines */
 export function showTip(event, heading, lines) {

@@ -86,6 +86,17 @@ function describeKeys({ functions, nodes, keys }) {
   };
 }
 
+/** Names and orders a process's workers as the OpenMP view does, unless nested teams repeat the numbers.
+ * @param {Track[]} tracks */
+function numberWorkers(tracks) {
+  const workers = tracks.filter((track) => track.member !== null && !track.isMain);
+  if (new Set(workers.map((track) => track.member)).size < workers.length) return;
+  for (const track of workers) track.name = `thread ${track.member}`;
+  /** @param {Track} track */
+  const place = (track) => (track.isMain ? 0 : (track.member ?? Number.MAX_SAFE_INTEGER));
+  tracks.sort((one, other) => place(one) - place(other));
+}
+
 /** @returns {Promise<Model>} */
 export async function load() {
   /** @param {string} name */
@@ -111,6 +122,7 @@ export async function load() {
     siblings.splice(isMain ? 0 : siblings.length, 0, track);
     return track;
   });
+  tracksOf.forEach(numberWorkers);
   const numbers = new Numbers(calls);
   return {
     ...facts,

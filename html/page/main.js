@@ -24,8 +24,18 @@ const model = await load();
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 const isDark = () => (get("theme") ? get("theme") === "dark" : prefersDark.matches);
 const current = () => VIEWS.find(({ name }) => name === get("view")) ?? VIEWS[0];
+/** @type {Record<string, boolean>} */
+const isEmpty = {
+  timeline: model.tracks.length === 0,
+  openmp: model.regions.length === 0,
+  source: model.names.sites.every((site) => site.line === null),
+};
 const tabs = VIEWS.map(({ name, label }, index) =>
-  element("button", { title: `Key ${index + 1}`, click: () => set({ view: name }) }, label),
+  element(
+    "button",
+    { title: `Key ${index + 1}`, class: isEmpty[name] ? "bare" : false, click: () => set({ view: name }) },
+    label,
+  ),
 );
 let shown = { name: "", refresh: () => {} };
 
@@ -44,11 +54,12 @@ function refresh() {
 }
 
 addEventListener("keydown", (event) => {
+  if (event.target instanceof HTMLInputElement && event.key === "Escape") return event.target.blur();
   if (event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey || event.altKey) return;
   const view = VIEWS[Number(event.key) - 1];
   const field = document.querySelector("input");
   if (view) set({ view: view.name });
-  else if (event.key === "Escape") set({ range: "", ranks: "", finding: "", search: "" });
+  else if (event.key === "Escape") set({ range: "", ranks: "", finding: "", search: "", call: "" });
   else if (event.key === "/" && field) field.focus();
   else return;
   event.preventDefault();

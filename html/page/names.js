@@ -12,7 +12,8 @@ export function patternName(pattern) {
 export function siteName(model, id) {
   if (id === null) return null;
   const { caller, position } = model.names.sites[id];
-  return caller && position !== caller ? `${caller} at ${position}` : position;
+  // GCC moves the body of a parallel region into a function with such a name.
+  return caller && position !== caller ? `${caller.replace(/\._omp_fn\.\d+$/, "")} at ${position}` : position;
 }
 
 /** Opens the source at a site, if it has a line.

@@ -1,7 +1,7 @@
 // The verdict, the efficiencies, the warnings and the findings.
 
 import { activityLegend, swatch } from "#activities";
-import { card, element, empty, fill, surface } from "#dom";
+import { barLine, card, element, empty, fill, surface } from "#dom";
 import { patternName, processNoun, sourceLink } from "#names";
 import { getSpan, set, spanText } from "#state";
 import { grouped, tallySelection } from "#tally";
@@ -51,11 +51,16 @@ function findingItem(model, { pattern, share, seconds, gain, hint, waiting, caus
     const margin = (worst.end - worst.start) / 2;
     const zoom = spanText({ start: Math.max(worst.start - margin, 0), end: worst.end + margin });
     const tracks = [worst.waiting, worst.causing ?? worst.waiting].map((track) => model.tracks[track]);
-    set({ view: "timeline", finding: index, zoom, ...revealing(model, tracks) });
+    set({ view: "timeline", finding: index, call: "", zoom, ...revealing(model, tracks) });
   };
   /** @param {string} label @param {Finding["cause"]} side */
-  const sideLine = (label, side) =>
-    side ? [element("dt", {}, label), element("dd", {}, sourceLink(model, side.site, side.text))] : [];
+  const sideLine = (label, side) => {
+    if (!side) return [];
+    const { caller, line } = model.names.sites[side.site];
+    const within =
+      line === null && caller && !side.text.includes(caller) && element("small", {}, ` in ${caller}`);
+    return [element("dt", {}, label), element("dd", {}, sourceLink(model, side.site, side.text), within)];
+  };
   return element(
     "li",
     { class: worst ? "finding clickable" : "finding", click: show },
@@ -85,20 +90,20 @@ function longestCalls(model) {
   const longest = sums.sort(([, one], [, other]) => other.once - one.once).slice(0, 8);
   return longest.map(([callee, { once }]) => {
     const { name, activity } = functions[callee];
-    const bar = `width: ${(100 * once) / longest[0][1].once}%; background: var(--${activity})`;
-    return element(
-      "div",
-      { class: "bar-line" },
-      element("span", { title: name }, swatch(activity), name),
-      element("span", { class: "meter" }, element("i", { style: bar })),
-      element("span", {}, duration(once)),
-    );
+    const label = element("span", { title: name }, swatch(activity), name);
+    return barLine(label, once / longest[0][1].once, activity, element("span", {}, duration(once)));
   });
+}
+
+/** @param {string[]} lines */
+function stallCard(lines) {
+  const items = lines.map((line) => line && element(line.startsWith(" ") ? "p" : "h3", {}, line.trim()));
+  return element("section", { class: "card stalls" }, ...items);
 }
 
 /** @type {View} */
 export function overview(root, model) {
-  const { verdict, warnings, efficiency, findings } = model.overview;
+  const { verdict, stalls, warnings, efficiency, findings } = model.overview;
   const isTraced = model.tracks.length > 0;
   const streams = model.tracks.filter((track) => track.isStream).length;
   const threads = model.tracks.length - streams;
@@ -109,18 +114,27 @@ export function overview(root, model) {
     counted(new Set(model.processes.map((process) => process.host)).size, "host"),
     `${duration(most(model.processes.map(({ start, end }) => end - start)))} from start to exit`,
   ];
-  const strip = element("canvas", { role: "img", "aria-label": "The share of ranks in each activity" });
+  const strip = element("canvas", {
+    class: "striped",
+    role: "img",
+    "aria-label": "The share of ranks in each activity",
+  });
   const frame = element("div", { class: "clickable", click: () => set({ view: "timeline" }) }, strip);
   const none = isTraced
     ? "Nothing lost enough time to matter."
     : "To find waits, record with waylay run --trace.";
+  const summary = findings.reduce(
+    (text, { pattern }) => text.replace(` is ${pattern} `, ` is “${patternName(pattern)}” `),
+    verdict.slice(1).join(" "),
+  );
   const calls = element("div");
   const page = element(
     "div",
     { class: "page" },
     element("p", { class: "size" }, size.filter(Boolean).join(" · ")),
     element("h1", {}, verdict[0]),
-    element("p", { class: "verdict" }, ...prose(verdict.slice(1).join(" "))),
+    element("p", { class: "verdict" }, ...prose(summary)),
+    stalls.length > 0 && stallCard(stalls),
     ...warnings.map((warning) =>
       element("p", { class: "warning" }, element("b", {}, "Warning: "), ...prose(warning)),
     ),
@@ -142,6 +156,6 @@ export function overview(root, model) {
     const context = surface(strip, frame.clientWidth, 112);
     drawStrip(context, model, model.layout, frame.clientWidth, 90);
     context.translate(0, 90);
-    drawAxis(context, model.layout, frame.clientWidth);
+    drawAxis(context, model.layout, frame.clientWidth, 22);
   };
 }

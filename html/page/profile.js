@@ -41,9 +41,11 @@ const COLUMNS = {
 function functionLines(model, tally, matches) {
   const { nodes, functions } = model.names;
   const sums = grouped(model, tally, (node) => nodes[node].callee);
+  const hasInner = new Set();
   nodes.forEach(({ callee }, node) => {
     const sum = sums.get(callee);
     if (sum) sum.self -= tally.inner[node];
+    if (tally.inner[node] > 0) hasInner.add(callee);
   });
   const lines = [...sums].map(([callee, sum]) => {
     const { name, activity } = functions[callee];
@@ -51,7 +53,7 @@ function functionLines(model, tally, matches) {
       [...grouped(model, tally, (node, site) => (nodes[node].callee === callee ? site : null))].map(
         ([site, sum]) => {
           // The trace does not say in which site of a function an inner call lay.
-          if (tally.inner.some(Boolean)) sum.self = 0;
+          if (hasInner.has(callee)) sum.self = 0;
           return { id: "", name: siteName(model, site) ?? "no site", activity, sum, site, children: null };
         },
       );

@@ -12,37 +12,68 @@ const MOST_SITES = 200;
 
 /** @param {Model} model @param {Facts["names"]["sites"][number]} site */
 function listing(model, { file, line }) {
-  const lines = model.sources?.find(([path]) => path === file)?.[1];
-  if (!model.sources) return empty("Source text was left out of this page (--no-source).");
-  if (!lines) return empty(`${file} could not be read where this page was written.`);
-  const { sites } = model.names;
+  const { sites, nodes, functions } = model.names;
   const tally = tallySelection(model);
   const sums = grouped(model, tally, (_, site) => (sites[site].file === file ? sites[site].line : null));
-  const longest = most([...sums.values()].map((sum) => sum.once));
-  const rows = lines.map(([number, text], index) => {
-    const sum = sums.get(number);
-    const heat = `background-size: ${(100 * (sum?.once ?? 0)) / longest || 0}% 100%`;
-    const follows = index === 0 || lines[index - 1][0] === number - 1;
+  // A call inside another on the same line, as a loop in its parallel region, has no time of its own there.
+  const places = new Set(
+    [...tally.byKey.keys()]
+      .map((key) => model.names.keys[key])
+      .map(({ node, site }) => `${node} ${sites[site ?? -1]?.line} ${sites[site ?? -1]?.file}`),
+  );
+  const times = grouped(model, tally, (node, site) =>
+    sites[site].file === file && !places.has(`${nodes[node].parent ?? -1} ${sites[site].line} ${file}`)
+      ? sites[site].line
+      : null,
+  );
+  const text = model.sources?.find(([path]) => path === file)?.[1];
+  /** With no text, each line that has calls shows their names. @returns {[number, string][]} */
+  const calls = () => {
+    /** @type {Map<number, Set<string>>} */
+    const names = new Map();
+    for (const { node, site } of model.names.keys) {
+      const { file: path, line } = sites[site ?? -1] ?? {};
+      if (node === null || path !== file || !line) continue;
+      names.set(line, (names.get(line) ?? new Set()).add(functions[nodes[node].callee].name));
+    }
+    return [...names].sort(([one], [other]) => one - other).map(([line, all]) => [line, [...all].join(", ")]);
+  };
+  const lines = text ?? calls();
+  const why = model.sources
+    ? "The file could not be read where this page was written"
+    : "Source text was left out of this page (--no-source)";
+  const longest = most([...times.values()].map((sum) => sum.once));
+  const rows = lines.map(([number, code], index) => {
+    const [sum, time] = [sums.get(number), times.get(number)?.once ?? 0];
+    const heat = `background-size: ${(100 * time) / longest || 0}% 100%`;
+    const follows = !text || index === 0 || lines[index - 1][0] === number - 1;
     return element(
       "tr",
       { class: !follows && "skip", "aria-current": number === line },
-      element("td", { class: "heat", style: heat, "data-value": sum?.once ?? 0 }, sum && duration(sum.once)),
+      element("td", { class: "heat", style: heat, "data-value": time }, sum && duration(time)),
       element("td", {}, sum && sum.waiting > 0 && duration(sum.waiting)),
       element("td", {}, sum && count(sum.calls)),
       element("td", { class: "number" }, String(number)),
-      element("td", { class: "text" }, text),
+      element("td", { class: "text" }, code),
     );
   });
   const labels = ["Time", "Waiting", "Calls", "Line"].map((label) => element("th", {}, label));
   const head = element("thead", {}, element("tr", {}, ...labels, element("th", { class: "name" }, file)));
   const body = element("tbody");
   fill(body, rows);
-  return element("table", { class: "listing" }, head, body);
+  const note = !text && element("p", { class: "detail" }, `${why}, so each line shows the calls on it.`);
+  return [note, element("table", { class: "listing" }, head, body)];
 }
 
 /** @type {View} */
 export function source(root, model) {
   const { sites, nodes, functions } = model.names;
+  /** Sites that differ only in their callers stand as one. @type {Map<string, number>} */
+  const firsts = new Map();
+  const standIns = sites.map(({ file, line }, site) => {
+    if (!firsts.has(`${line} ${file}`)) firsts.set(`${line} ${file}`, site);
+    return firsts.get(`${line} ${file}`);
+  });
   const selection = selectionControls(model, true);
   const [list, content] = [element("div", { class: "sites" }), element("div", { class: "scroller" })];
   root.append(
@@ -52,7 +83,7 @@ export function source(root, model) {
   return () => {
     selection.refresh();
     const sums = grouped(model, tallySelection(model), (node, site) =>
-      sites[site].file && sites[site].line !== null ? `${site} ${nodes[node].callee}` : null,
+      sites[site].file && sites[site].line !== null ? `${standIns[site]} ${nodes[node].callee}` : null,
     );
     const longest = [...sums].sort(([, one], [, other]) => other.once - one.once).slice(0, MOST_SITES);
     const chosen = parseInt(sites[parseInt(get("site"))]?.file ? get("site") : longest[0]?.[0]);
@@ -60,7 +91,7 @@ export function source(root, model) {
       const [site, callee] = id.split(" ").map(Number);
       return element(
         "button",
-        { "data-id": id, "aria-pressed": String(site === chosen), click: () => set({ site }) },
+        { "data-id": id, "aria-pressed": String(site === standIns[chosen]), click: () => set({ site }) },
         element("span", {}, swatch(functions[callee].activity), functions[callee].name),
         element("b", {}, duration(once)),
         element("small", {}, sites[site].position),
@@ -68,7 +99,7 @@ export function source(root, model) {
     });
     fill(list, buttons);
     const none = "No call has a source line. Build the program with -g to get them.";
-    fill(content, [sites[chosen] ? listing(model, sites[chosen]) : empty(none)]);
+    fill(content, sites[chosen] ? listing(model, sites[chosen]) : [empty(none)]);
     content.querySelector("[aria-current]")?.scrollIntoView({ block: "center" });
   };
 }

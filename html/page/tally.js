@@ -122,8 +122,11 @@ export function tallySelection(model) {
   const range = chosen ?? (model.layout.isWindow && !isCounted ? model.layout : { start: 0, end: Infinity });
   if (isCounted) addCounters(model, tally);
   if (!isCounted || !model.layout.isWindow) addRecords(model, tally, range, !isCounted);
-  for (const { start, end } of processes.map((process) => model.processes[process])) {
-    tally.whole += Math.max(0, Math.min(end, range.end) - Math.max(start, range.start));
+  for (const { start, end, traced } of processes.map((process) => model.processes[process])) {
+    for (const [from, to, time] of traced && !isCounted ? traced : [[start, end, end - start]]) {
+      const inside = Math.min(to, range.end) - Math.max(from, range.start);
+      if (inside > 0) tally.whole += (inside * time) / (to - from);
+    }
   }
   latest = { selection, tally };
   return tally;

@@ -6,17 +6,20 @@ import { patternName, processNoun } from "#names";
 import { selectedRange, selectionControls } from "#selection";
 import { choice, get, set, spanText, textField } from "#state";
 import { drawAxis } from "#timeline/axis";
+import { chosenCall, chosenNote, drawChosen, searched } from "#timeline/chosen";
 import { listen, visibleSpan } from "#timeline/gestures";
 import { drawNames, rowLabels } from "#timeline/labels";
-import { drawArrows, drawFinding, drawMarks, drawPath, drawRange } from "#timeline/overlays";
+import { drawArrows, drawBorders, drawFinding, drawMarks, drawPath, drawRange } from "#timeline/overlays";
 import { drawRows, drawStrip } from "#timeline/raster";
 import { arrange, prefersNested } from "#timeline/rows";
 import { clamp, count, duration, most } from "#units";
 
 const GUTTER = 168;
-const STRIP = 60;
+const MAP = 14;
+const STRIP = 56;
 const AXIS = 22;
-const KEYS = "Wheel or W, S zooms · drag or A, D pans · Shift-drag selects · 0 resets";
+const KEYS =
+  "Wheel or W, S zooms · drag or A, D pans · Shift-drag selects a range · N, P step through calls · 0 shows all";
 
 /** Says where detail was dropped, and how to get it. @param {Model} model @param {Span} span */
 function detailNote({ layout, tracks, overview }, span) {
@@ -28,8 +31,9 @@ function detailNote({ layout, tracks, overview }, span) {
     summed.length > 0 && calls,
     layout.arrowsOneIn > 1 && `1 arrow in ${count(layout.arrowsOneIn)} is kept`,
   ];
+  const exception = layout.keepsFindings && overview.findings.some((finding) => finding.worst);
   return [
-    `${losses.filter(Boolean).join("; ")}, except at the findings. Zoom in, and this writes the window in full: `,
+    `${losses.filter(Boolean).join("; ")}${exception ? ", except at the findings" : ""}. Zoom in, and this writes the window in full: `,
     element("code", {}, `${overview.command} --window ${spanText(span)} -o window.html`),
   ];
 }
@@ -62,10 +66,24 @@ export function timeline(root, model) {
   const [banner, detail] = [element("div", { class: "banner" }), element("div", { class: "detail" })];
   const strip = element("canvas", {
     id: "strip",
+    class: "striped",
     role: "img",
     "aria-label": "The share of ranks in each activity",
   });
-  const canvas = element("canvas", { id: "rows", tabindex: 0, role: "application", "aria-label": KEYS });
+  const map = element("canvas", {
+    id: "map",
+    class: "striped",
+    role: "img",
+    "aria-label": "The whole trace",
+  });
+  const chosen = element("div", { class: "chosen", role: "status" });
+  const canvas = element("canvas", {
+    id: "rows",
+    class: "striped",
+    tabindex: 0,
+    role: "application",
+    "aria-label": KEYS,
+  });
   const [labels, length] = [element("div", { class: "labels" }), element("small", { id: "span" })];
   const extent = element("div", {}, element("div", { class: "viewport" }, labels, canvas));
   const scroller = element("div", { class: "rows" }, extent);
@@ -75,21 +93,27 @@ export function timeline(root, model) {
     `Share of ${processNoun(model) === "rank" ? "ranks" : "processes"}`,
     length,
   );
+  map.style.height = `${MAP}px`;
   strip.style.height = `${STRIP + AXIS}px`;
   root.style.setProperty("--gutter", `${GUTTER}px`);
   root.append(
     element("div", { class: "tools" }, search.field, options, ...selection.controls, status),
     banner,
+    element(
+      "div",
+      { class: "map" },
+      element("small", {}, `${duration(model.layout.end - model.layout.start)} in all`),
+      map,
+    ),
     element("div", { class: "strip" }, caption, strip),
     scroller,
     detail,
-    element("div", { class: "tools foot" }, activityLegend(model), element("span", { class: "note" }, KEYS)),
+    element("div", { class: "tools foot" }, activityLegend(model), chosen),
   );
 
   /** @type {Scene} */
   let scene;
-  /** @type {Finding | undefined} */
-  let revealed;
+  let revealed = "";
   let labelled = "";
 
   const draw = () => {
@@ -106,33 +130,43 @@ export function timeline(root, model) {
     const isNested = get("rows") ? get("rows") === "nested" : prefersNested(model, height);
     const { rows, rowOf, total } = arrange(model, isNested, height);
     extent.style.height = `${Math.max(Math.floor(total), height)}px`;
-    if (finding?.worst && finding !== revealed)
-      scroller.scrollTop = rowOf[finding.worst.waiting].top - height / 2;
-    revealed = finding;
+    const [spot, subject] = [chosenCall(model), `${get("finding")} ${get("call")}`];
+    const isNew = subject !== revealed;
+    const row = isNew && rowOf[spot?.track.id ?? finding?.worst?.waiting ?? -1];
+    if (row && (row.top + row.height <= scroller.scrollTop || row.top >= scroller.scrollTop + height)) {
+      scroller.scrollTop = row.top - height / 2;
+    }
+    revealed = subject;
     const scroll = Math.round(clamp(scroller.scrollTop, 0, total - height));
     scene = { ...span, model, rows, rowOf, scroll, width, height };
 
+    const whole = surface(map, width, MAP);
+    drawStrip(whole, model, model.layout, width, MAP);
+    drawRange(whole, { ...model.layout, width, height: MAP }, span);
     const above = surface(strip, width, STRIP + AXIS);
     drawStrip(above, model, span, width, STRIP);
-    drawRange(above, { ...scene, height: STRIP + AXIS }, selectedRange(model));
+    drawRange(above, { ...scene, height: STRIP }, selectedRange(model));
     above.translate(0, STRIP);
-    drawAxis(above, span, width);
+    drawAxis(above, span, width, AXIS);
 
     const context = surface(canvas, width, height);
-    const wanted = get("search").trim().toLowerCase();
-    const found = model.names.functions.map(({ name }) => name.toLowerCase().includes(wanted));
+    const found = searched(model);
     const [hasArrows, hasPath] = [get("arrows") !== "off", get("path") === "on"];
-    drawRows(context, scene, wanted ? found : null);
+    drawRows(context, scene, found);
+    drawBorders(context, scene);
     drawMarks(context, scene);
     const hidden = hasArrows ? drawArrows(context, scene) : 0;
     if (hasPath) drawPath(context, scene);
-    drawNames(context, scene, wanted ? found : null);
+    drawNames(context, scene, found);
     if (finding?.worst) drawFinding(context, scene, finding.worst);
+    if (spot) drawChosen(context, scene, spot);
     drawRange(context, scene, selectedRange(model));
+    if (isNew) fill(chosen, spot ? chosenNote(scene, spot) : [element("small", {}, KEYS)]);
 
     length.textContent = `${duration(span.end - span.start)} shown`;
     fill(status, [
-      wanted && `${count(found.filter(Boolean).length)} of ${count(found.length)} functions match. `,
+      found &&
+        `${count(found.filter(Boolean).length)} of ${count(found.length)} functions match; Enter goes to a call. `,
       hidden > 0 && "Zoom in to see the arrows.",
     ]);
     const names = ["flip", "ranks", "arrows", "path"];
@@ -151,6 +185,6 @@ export function timeline(root, model) {
   new ResizeObserver(() => root.isConnected && scroller.clientHeight !== scene.height && draw()).observe(
     scroller,
   );
-  listen({ root, strip, canvas, scroller }, () => scene);
+  listen({ root, search: search.field, map, strip, canvas, scroller }, () => scene);
   return draw;
 }

@@ -6,6 +6,8 @@ interface Facts {
     command: string;
     verdict: string[];
     warnings: string[];
+    /** Headings, each followed by indented lines. */
+    stalls: string[];
     efficiency: {
       of: "all" | "ranks" | "threads";
       parallel: number;
@@ -14,7 +16,15 @@ interface Facts {
     }[];
     findings: Finding[];
   };
-  processes: { name: string; host: string; rank: number | null; start: number; end: number }[];
+  processes: {
+    name: string;
+    host: string;
+    rank: number | null;
+    start: number;
+    end: number;
+    /** Null if the trace covers its whole life. */
+    traced: [start: number, end: number, time: number][] | null;
+  }[];
   names: {
     functions: { name: string; library: string | null; activity: string; forks: boolean }[];
     sites: { position: string | null; caller: string | null; file: string | null; line: number | null }[];
@@ -57,11 +67,15 @@ interface Layout {
   start: number;
   end: number;
   isWindow: boolean;
+  /** Whether there was room for every call during the findings' worst waits. */
+  keepsFindings: boolean;
   tracks: {
     process: number;
     name: string;
     isStream: boolean;
     lost: number | null;
+    /** Its number in a team, if it has no better name. */
+    member: number | null;
     /** Shorter calls are in bundles. */
     resolution: number;
     lengths: number[];
@@ -126,6 +140,13 @@ interface Scene extends Span {
   scroll: number;
   width: number;
   height: number;
+}
+
+/** Records on a track: a call and the waiting in it, either of which may be -1. */
+interface Spot {
+  track: Track;
+  call: number;
+  wait: number;
 }
 
 /** Fills an element, and returns what brings it up to date with the state. */

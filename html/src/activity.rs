@@ -9,6 +9,7 @@ use waylay_analysis::profile::Function;
 pub(crate) enum Activity {
     Program,
     Device,
+    Driver,
     Library,
     Threads,
     Files,
@@ -53,6 +54,7 @@ impl Activity {
             "shmem" | "oshmem" | "openshmem" if !has(SHMEM_SETUP) => Self::Remote,
             "openmp" if THREAD_WORK.contains(&&*name) => Self::Program,
             "omp" | "gomp" | "openmp" => Self::Threads,
+            "cuda" | "cudart" => Self::Driver,
             "hdf5" | "netcdf" | "pnetcdf" => Self::Files,
             _ => Self::Library,
         }

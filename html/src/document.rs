@@ -15,8 +15,8 @@ macro_rules! modules {
 const MODULES: &[(&str, &str)] = modules!(
     "activities" "communication" "dom" "load" "main" "names" "openmp" "overview" "profile" "selection"
     "source" "state" "tally" "timeline" "units"
-    "timeline/axis" "timeline/gestures" "timeline/hover" "timeline/labels" "timeline/overlays"
-    "timeline/raster" "timeline/rows" "timeline/shares"
+    "timeline/axis" "timeline/chosen" "timeline/gestures" "timeline/hover" "timeline/labels"
+    "timeline/overlays" "timeline/raster" "timeline/rows" "timeline/shares"
 );
 
 /// Unsigned numbers in LEB128.

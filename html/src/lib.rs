@@ -52,6 +52,8 @@ pub struct Page<'a> {
     pub waits: Waits,
     /// The run in a few sentences, of which the first is the heading.
     pub verdict: Vec<String>,
+    /// Who was waiting for whom when the data ends: headings, each followed by indented lines.
+    pub stalls: Vec<String>,
     /// What to fix, the most important first.
     pub findings: Vec<Finding>,
     /// What is missing or doubtful.

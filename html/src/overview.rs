@@ -1,11 +1,16 @@
 //! The verdict and the findings.
 
+use std::ops::Range;
+
 use serde_json::{Value, json};
 use waylay_analysis::Site;
 use waylay_analysis::waits::{Factors, Instance};
 
 use crate::names::Names;
 use crate::{Page, Shown};
+
+/// A trigger can open millions of windows.
+const MOST_STRETCHES: usize = 100_000;
 
 /// Something to fix.
 pub struct Finding {
@@ -42,9 +47,18 @@ pub(crate) fn processes(page: &Page) -> Vec<Value> {
         json!({
             "name": job.process_name(index), "host": job.hosts[process.host], "rank": process.rank,
             "start": process.start, "end": process.end,
+            "traced": process.windows.as_deref().map(|it| stretches(it, MOST_STRETCHES / page.processes.len())),
         })
     };
     page.processes.iter().map(describe).collect()
+}
+
+/// Windows of tracing in about `most` stretches, each with its start, its end and the time traced in it.
+fn stretches(windows: &[Range<u64>], most: usize) -> Vec<[u64; 3]> {
+    let stretch = |some: &[Range<u64>]| {
+        [some[0].start, some[some.len() - 1].end, some.iter().map(|it| it.end.saturating_sub(it.start)).sum()]
+    };
+    windows.chunks(windows.len() / most.max(1) + 1).map(stretch).collect()
 }
 
 pub(crate) fn facts(page: &Page, shown: &Shown, names: &mut Names) -> Value {
@@ -69,6 +83,7 @@ pub(crate) fn facts(page: &Page, shown: &Shown, names: &mut Names) -> Value {
     });
     json!({
         "title": page.title, "command": page.command, "verdict": page.verdict, "warnings": page.warnings,
+        "stalls": page.stalls,
         "efficiency": efficiency.collect::<Vec<_>>(), "findings": findings.collect::<Vec<_>>(),
     })
 }

@@ -25,7 +25,7 @@ pub(crate) fn excerpts(sites: &[SiteName]) -> Vec<(&str, Vec<(u32, String)>)> {
             wanted.range(number.saturating_sub(AROUND)..=number + AROUND).next().is_some()
         };
         let text = String::from_utf8_lossy(&bytes);
-        let lines = (1..).zip(text.lines()).filter(is_near);
+        let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines()).filter(is_near);
         let lines: Vec<(u32, String)> =
             lines.map(|(number, line)| (number, line.chars().take(LONGEST_LINE).collect())).collect();
         room = room.saturating_sub(lines.iter().map(|(_, line)| line.len()).sum());

@@ -1,6 +1,7 @@
 //! Parallel regions, with each thread's time in four parts.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
@@ -27,6 +28,8 @@ pub(crate) struct Member {
     pub time: u64,
     pub at_barriers: u64,
     pub in_runtime: u64,
+    /// The site of its first call, if that has a line.
+    pub body: Option<u32>,
 }
 
 /// A run of a region, until its join and all its members are known.
@@ -34,8 +37,8 @@ pub(crate) struct Member {
 struct Team {
     size: u32,
     members: Vec<Member>,
-    /// The site, the time from fork to join, and the serial time before.
-    joined: Option<(u32, u64, u64)>,
+    /// The site and whether it has a line, the time from fork to join, and the serial time before.
+    joined: Option<((u32, bool), u64, u64)>,
 }
 
 /// The regions of a trace whose counters hold none, as in an archive.
@@ -57,7 +60,7 @@ impl Teams {
         self.settle(process, team);
     }
 
-    pub fn join(&mut self, process: u32, team: u64, site: u32, start: u64, end: u64) {
+    pub fn join(&mut self, process: u32, team: u64, site: (u32, bool), Range { start, end }: Range<u64>) {
         let serial = start.saturating_sub(self.serial_since.insert(process, end).unwrap_or(start));
         self.open.entry((process, team)).or_default().joined = Some((site, end - start, serial));
         self.settle(process, team);
@@ -67,8 +70,11 @@ impl Teams {
     fn settle(&mut self, process: u32, team: u64) {
         let is_whole = |it: &&Team| it.members.len() >= it.size.max(1) as usize;
         let joined = self.open.get(&(process, team)).filter(is_whole).and_then(|it| it.joined);
-        let Some((site, time, serial)) = joined else { return };
+        let Some(((site, has_line), time, serial)) = joined else { return };
         let members = self.open.remove(&(process, team)).unwrap_or_default().members;
+        // In Score-P's archives a fork has no place, and the region is the first call of each member.
+        let body = members.iter().find(|it| it.index == 0).and_then(|it| it.body);
+        let site = body.filter(|_| !has_line).unwrap_or(site);
         let region = self.regions.entry((site, process)).or_default();
         region.instances += 1;
         region.time += time;

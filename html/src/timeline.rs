@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use serde_json::{Value, json};
 use waylay_analysis::trace::LocationKind;
+use waylay_analysis::waits::Instance;
 
 use crate::arrows::Arrows;
 use crate::document::Numbers;
@@ -26,7 +27,30 @@ struct Spotlight {
     /// The wait. The calls at its two ends are kept whatever the allowance.
     wait: Range<u64>,
     around: Range<u64>,
-    allowance: usize,
+    /// Before the wait, during it and after it, so that the margins take nothing from the wait.
+    allowances: [usize; 3],
+}
+
+impl Spotlight {
+    fn new(worst: &Instance, allowance: usize) -> Self {
+        // As far as a click on the finding shows.
+        let margin = worst.end.saturating_sub(worst.start) / 2;
+        Self {
+            wait: worst.start..worst.end,
+            around: worst.start.saturating_sub(margin)..worst.end + margin + 1,
+            allowances: [allowance / 8, allowance * 3 / 4, allowance / 8],
+        }
+    }
+
+    fn keeps(&mut self, start: u64, end: u64) -> bool {
+        if end < self.around.start || start >= self.around.end {
+            return false;
+        }
+        let left =
+            &mut self.allowances[usize::from(end >= self.wait.start) + usize::from(start > self.wait.end)];
+        *left = left.saturating_sub(1);
+        *left > 0 || [self.wait.start, self.wait.end].iter().any(|time| (start..=end).contains(time))
+    }
 }
 
 struct Track {
@@ -35,6 +59,8 @@ struct Track {
     spotlights: Vec<Spotlight>,
     /// When its trace stopped although it went on.
     lost: Option<u64>,
+    /// Its number in the first team that it worked in without having forked it.
+    member: Option<u32>,
 }
 
 impl Track {
@@ -43,10 +69,7 @@ impl Track {
     }
 
     fn keeps(&mut self, start: u64, end: u64) -> bool {
-        self.spotlights.iter_mut().filter(|it| end >= it.around.start && start < it.around.end).any(|it| {
-            it.allowance = it.allowance.saturating_sub(1);
-            it.allowance > 0 || [it.wait.start, it.wait.end].iter().any(|time| (start..=end).contains(time))
-        })
+        self.spotlights.iter_mut().any(|it| it.keeps(start, end))
     }
 }
 
@@ -68,14 +91,9 @@ impl Timeline {
         let track = |&location: &usize| {
             let share = 0.8 * bytes(location) / all_bytes + 0.2 / locations.len() as f64;
             let involved = worst.iter().filter(|it| it.waiting == location || it.causing == location);
-            let spotlights = involved.map(|it| {
-                // As far as a click on the finding shows.
-                let margin = it.end.saturating_sub(it.start) / 2;
-                let around = it.start.saturating_sub(margin)..it.end + margin + 1;
-                Spotlight { wait: it.start..it.end, around, allowance: KEPT_RECORDS / 2 / worst.len() }
-            });
+            let spotlights = involved.map(|it| Spotlight::new(it, KEPT_RECORDS / 2 / worst.len()));
             let lanes = Lanes::new((RECORDS as f64 * share) as usize, end);
-            Track { location, lanes, spotlights: spotlights.collect(), lost: None }
+            Track { location, lanes, spotlights: spotlights.collect(), lost: None, member: None }
         };
         let tracks = locations.iter().map(track).collect();
         let mut timeline = Self { tracks, arrows: Arrows::default(), teams: Teams::default(), extent: None };
@@ -97,6 +115,7 @@ impl Timeline {
             json!({
                 "process": shown.processes[location.process], "name": location.name,
                 "isStream": location.kind == LocationKind::DeviceStream, "lost": track.lost,
+                "member": track.member.filter(|_| location.name == format!("thread {}", location.thread)),
                 "resolution": track.lanes.resolution, "lengths": track.lanes.encode(numbers),
             })
         });
@@ -106,7 +125,9 @@ impl Timeline {
             stretches.filter_map(|it| Some((shown.track(it.location)?, it.start, it.end))).collect();
         let (first, last) = self.extent.unwrap_or_default();
         let (start, end) = page.window.as_ref().map_or((first, last), |it| (it.start, it.end.min(last)));
+        let keeps_findings = self.tracks.iter().flat_map(|it| &it.spotlights).all(|it| it.allowances[1] > 0);
         json!({
+            "keepsFindings": keeps_findings,
             "start": start, "end": end.max(start + 1), "isWindow": page.window.is_some(), "tracks": tracks,
             "arrows": self.arrows.encode(numbers), "arrowsOneIn": 1_u64 << self.arrows.halvings, "path": path,
         })

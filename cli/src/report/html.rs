@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use anyhow::{bail, ensure};
 use waylay_analysis::profile::Profile;
+use waylay_analysis::stalls::Stalls;
 use waylay_analysis::trace::Trace;
 use waylay_analysis::waits::{Analysis, Options};
 use waylay_analysis::{Symbols, units};
+use waylay_format::settings::parse_time;
 use waylay_html::{Finding, Page, Side, Waits};
 use waylay_rules::{Diagnosis, Rules};
 
@@ -31,12 +33,9 @@ impl Contents {
 }
 
 fn window(text: &str) -> Result<Range<u64>, &'static str> {
-    let moment = |text: &str| {
-        let seconds = text.trim().parse::<f64>().ok().filter(|it| it.is_finite() && *it >= 0.0)?;
-        Some((seconds * 1e9).round() as u64)
-    };
+    let moment = |text| Some(parse_time(text).ok()?.as_nanos() as u64);
     let range = text.split_once("..").and_then(|(start, end)| Some(moment(start)?..moment(end)?));
-    range.filter(|it| !it.is_empty()).ok_or("give a start and a later end in seconds, such as 1.5..1.75")
+    range.filter(|it| !it.is_empty()).ok_or("give a start and a later end, such as 1.5..1.75 or 0..200ms")
 }
 
 /// The page, and its warnings.
@@ -61,12 +60,16 @@ pub fn render(arguments: &Arguments) -> anyhow::Result<(String, Vec<String>)> {
     }
 
     let (rules, mut waits) = (Rules::built_in(), Waits::default());
-    let Diagnosis { analysis, verdict, findings } = if analyze::is_traced(trace, arguments.world) {
+    let Diagnosis { analysis, mut verdict, findings } = if analyze::is_traced(trace, arguments.world) {
         let diagnose = |options: Options| Diagnosis::of(trace, options, &rules, &mut |wait| waits.add(wait));
         analyze::with_progress(&run, arguments.world, diagnose)?
     } else {
         Diagnosis::untraced(Analysis::of_profiles(&profiles, arguments.world), &rules)
     };
+    let stalls = Stalls::of(&run, &symbols);
+    if let Some(line) = analyze::stalls::verdict(&stalls) {
+        verdict[2] = line;
+    }
     let mut warnings = [run.warnings.clone(), symbols.warnings()].concat();
     for warning in analysis.warnings.iter().cloned().chain(trace.warnings()) {
         if !warnings.contains(&warning) {
@@ -79,6 +82,7 @@ pub fn render(arguments: &Arguments) -> anyhow::Result<(String, Vec<String>)> {
     let title = Some(words.collect::<Vec<_>>().join(" ")).filter(|it| !it.is_empty());
     let mut command = format!("waylay report {} --format html", terminal::quoted(&path));
     command.extend(arguments.world.map(|world| format!(" --world {world}")));
+    command.extend(arguments.rank.as_ref().map(|ranks| format!(" --rank {ranks}")));
     command.extend(no_source.then_some(" --no-source"));
     let page = Page {
         title: title.unwrap_or_else(|| path.into_owned()),
@@ -89,6 +93,7 @@ pub fn render(arguments: &Arguments) -> anyhow::Result<(String, Vec<String>)> {
         analysis: &analysis,
         waits,
         verdict: verdict.into(),
+        stalls: analyze::stalls::lines(&run, &stalls),
         findings: findings.into_iter().map(finding).collect(),
         warnings: warnings.clone(),
         window,

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use test_support::{Execute, Mpi, Scratch, Waylay, workspace};
+use test_support::synthetic::{ProcessFile, SECOND};
+use test_support::{Execute, Mpi, Scratch, Waylay, wait_until, workspace};
 
 fn waylay(scratch: &Scratch) -> Waylay<'_> {
     Waylay::new(env!("CARGO_BIN_EXE_waylay"), scratch)
@@ -22,6 +23,28 @@ fn write_page(scratch: &Scratch, input: &str, page: &str, options: &[&str]) {
         .succeeds();
 }
 
+/// One run without a trace, and one whose trace has a window for each step.
+fn record_puts(scratch: &Scratch) {
+    scratch.command("oshcc").args(["-g", "-o", "program"]).arg(beside("puts.c")).succeeds();
+    let trigger = ["--trigger", "shmem_quiet:enter,trace=250ms,times=2"];
+    for (run, options) in [("puts", &[][..]), ("windows", &trigger)] {
+        let mut command = waylay(scratch).run(run);
+        // With its memory patcher, Debian's library crashes at exit.
+        Mpi::OpenMpi4.configure(&mut command).envs([("OMPI_MCA_memory", "^patcher"), ("UCX_TLS", "sm,self")]);
+        command.args(options).args(["--", "oshrun", "-n", "2", "./program"]).succeeds();
+    }
+}
+
+fn write_page_of_a_hang(scratch: &Scratch) {
+    let deadlock = Mpi::OpenMpi4.compile(scratch, "tests/live/deadlock.c", &[]);
+    let _job =
+        Mpi::OpenMpi4.launch(waylay(scratch).run("hung").args(["--trace", "--"]), 2).arg(deadlock).start();
+    wait_until("the job hangs", || {
+        waylay(scratch).command().args(["analyze", "hung"]).outcome().stdout.contains("is in a deadlock")
+    });
+    write_page(scratch, "hung", "hung.html", &[]);
+}
+
 #[test]
 fn the_pages_work_in_a_browser() {
     let scratch = Scratch::new();
@@ -32,8 +55,10 @@ fn the_pages_work_in_a_browser() {
         command.env("OMP_WAIT_POLICY", "passive").args(options);
         Mpi::OpenMpi4.launch(&mut command, 3).arg(&late).arg("<i>argument</i>").succeeds();
     }
-    let busy = scratch.compile("cc", beside("busy.c"), &[&headers]);
-    waylay(&scratch).run("many").args(["--trace", "--"]).arg(busy).succeeds();
+    let busy = Mpi::OpenMpi4.compile(&scratch, beside("busy.c"), &[&headers]);
+    Mpi::OpenMpi4.launch(waylay(&scratch).run("many").args(["--trace", "--"]), 2).arg(busy).succeeds();
+    record_puts(&scratch);
+    write_page_of_a_hang(&scratch);
 
     for (command, run) in [("report", "traced"), ("analyze", "traced"), ("report", "counted")] {
         let json = waylay(&scratch).command().args([command, run, "--format", "json"]).succeeds().stdout;
@@ -43,7 +68,9 @@ fn the_pages_work_in_a_browser() {
     write_page(&scratch, "traced", "traced.html", &[]);
     write_page(&scratch, "archive/traces.otf2", "archive.html", &[]);
     write_page(&scratch, "counted", "counted.html", &["--no-source"]);
-    write_page(&scratch, "many", "busy.html", &[]);
+    write_page(&scratch, "many", "busy.html", &["--rank", "0-1"]);
+    write_page(&scratch, "windows", "windows.html", &[]);
+    write_page(&scratch, "puts", "puts.html", &[]);
     assert!(fs::metadata(scratch.join("busy.html")).unwrap().len() < 25_000_000);
 
     let mut node = scratch.command("node");
@@ -54,13 +81,11 @@ fn the_pages_work_in_a_browser() {
 #[test]
 fn options_that_cannot_apply_are_refused() {
     let scratch = Scratch::new();
-    let busy =
-        scratch.compile("cc", beside("busy.c"), &["-I", workspace().join("regions").to_str().unwrap()]);
-    waylay(&scratch).run("out").arg("--").arg(busy).succeeds();
+    ProcessFile::new("host", 1, 0, SECOND).write(&scratch.join("out"));
     scratch.write("page.html", "earlier");
     for (options, message) in [
         (&["--format", "html", "--window", "2..1"][..], "a later end"),
-        (&["--format", "html", "--window", "0..1"], "needs a trace"),
+        (&["--format", "html", "--window", "0..200ms"], "needs a trace"),
         (&["--format", "html", "--rank", "7"], "select no process"),
         (&["--no-source"], "need --format html"),
     ] {

@@ -18,6 +18,7 @@ const button = (page, name) => page.getByRole("button", { name, exact: true });
 const names = (page) => page.locator("tbody th.name").allTextContents();
 const row = (page, name) => page.locator("tbody tr", { has: page.getByTitle(name, { exact: true }) });
 const picture = (page) => page.locator("#rows").evaluate((canvas) => canvas.toDataURL());
+const chosen = (page) => page.locator(".chosen").textContent();
 const tip = (page) => page.locator("#tip").innerText();
 
 function close(actual, expected, slack) {
@@ -135,7 +136,7 @@ check(
 check("rows fold, and a region's mark opens its threads", "traced", "rows=nested", async (page) => {
   await page.locator(".finding h3", { hasText: "late sender" }).first().click();
   const threads = () => page.locator(".labels .thread").count();
-  assert.equal(await threads(), 3);
+  assert.deepEqual(await page.locator(".labels .thread").allTextContents(), Array(3).fill("thread 1"));
   await page.locator('[data-id="fold-p2"]').press("Enter");
   assert.equal(await threads(), 2);
   await point(page, 0.5, "rank 2", 1);
@@ -184,7 +185,8 @@ for (const file of ["traced", "archive"]) {
     const middle = (index) => 54 + ((width - 54) * (index + 0.5)) / 3;
     await page.locator("#matrix").hover({ position: { x: middle(0), y: middle(2) } });
     assert.match(await tip(page), /^rank 2 → rank 0\s+Bytes\s+5\.86 KiB\s+Messages\s+3\s+Waiting/);
-    const sizes = (await page.locator(".size-line").allTextContents()).slice(-2);
+    assert.equal(await page.locator("#pairs .bar-line").first().textContent(), "rank 2 → rank 05.86 KiB");
+    const sizes = (await page.locator("#sizes .bar-line").allTextContents()).slice(-2);
     assert.deepEqual(sizes, ["from 512 B3", "from 1 KiB3"]);
 
     await button(page, "OpenMP").click();
@@ -229,7 +231,14 @@ check(
   "view=profile&zoom=x&site=999",
   async (page) => {
     await assertProfile(page, json("report-counted").processes);
-    const texts = [/efficiency/, /no trace/, /MPI_Recv/, /from 1 KiB/, /rank 2, thread 1/, /left out/];
+    const texts = [
+      /efficiency/,
+      /no trace/,
+      /MPI_Recv/,
+      /from 1 KiB/,
+      /rank 2, thread 1/,
+      /left out.*19\s+MPI_Recv\n/s,
+    ];
     for (const [index, text] of texts.entries()) {
       await page.keyboard.press(String(index + 1));
       assert.match(await page.locator("main").innerText(), text);
@@ -238,14 +247,25 @@ check(
 );
 
 check(
-  "a large trace keeps its sums, and says how to get detail",
+  "a large trace keeps its sums and its worst wait, and says how to get detail",
   "busy",
   "view=profile&range=0..9999",
   async (page) => {
-    assert.equal(await value(row(page, "short").locator(".calls")), 899_999);
-    await page.keyboard.press("2");
-    for (const key of "w".repeat(12)) await page.keyboard.press(key);
-    assert.match(await page.locator(".detail").innerText(), /^Calls under .* are summed/);
+    assert.equal(await value(row(page, "short").locator(".calls")), 1_120_000);
+    await page.keyboard.press("Escape");
+    await page.keyboard.press("1");
+    await page.locator(".finding h3", { hasText: "late sender" }).click();
+    await page.getByLabel("Search functions").fill("cause");
+    for (let step = 0; step < 10; step++) {
+      await page.keyboard.press("Enter");
+      assert.match(await chosen(page), /^cause(?!.*Sum of)/);
+    }
+    for (const key of ["Escape", "Escape", "0"]) await page.keyboard.press(key);
+    for (const key of "w".repeat(16)) await page.keyboard.press(key);
+    assert.match(
+      await page.locator(".detail").innerText(),
+      /^Calls under .* are summed on 2 of 2 rows.*--rank 0-1/s,
+    );
     const [, ...words] = (await page.locator(".detail code").innerText()).split(" ");
     execFileSync(process.env.WAYLAY, words);
 
@@ -255,3 +275,104 @@ check(
     assert.deepEqual(window.problems, []);
   },
 );
+
+check(
+  "the search steps through calls, and the address keeps the chosen one",
+  "traced",
+  "view=timeline",
+  async (page) => {
+    await page.keyboard.press("/");
+    await page.keyboard.type("mpi_send");
+    const texts = [];
+    for (let step = 0; step < 7; step++) {
+      await page.keyboard.press("Enter");
+      texts.push(await chosen(page));
+    }
+    const senders = texts.map((text) => text.match(/^MPI_Send.*late\.c:17On (rank \d).*Peer rank 0/)[1]);
+    assert.deepEqual(
+      senders.slice(0, 6).sort(),
+      [1, 1, 1, 2, 2, 2].map((rank) => `rank ${rank}`),
+    );
+    assert.equal(senders[6], senders[0]);
+    await page.keyboard.press("Escape");
+    await page.keyboard.press("p");
+    assert.match(await chosen(page), new RegExp(`On ${senders[5]}`));
+
+    const { search, call } = await page.evaluate(async () => {
+      await new Promise((done) => setTimeout(done, 400));
+      return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+    });
+    assert.ok(search === "mpi_send" && call);
+    await page.reload();
+    await page.locator(".chosen .link").click();
+    assert.match(await page.locator("tr[aria-current]").innerText(), /MPI_Send\(out/);
+  },
+);
+
+check("the map of the whole trace moves the view", "traced", "view=timeline", async (page) => {
+  for (const key of "wwwww") await page.keyboard.press(key);
+  const before = await span(page, "zoom");
+  await page.locator("#map").click({ position: { x: 2, y: 5 } });
+  const after = await span(page, "zoom", before);
+  assert.ok(after[1] < before[1]);
+  close(after[1] - after[0], before[1] - before[0], 1e-8);
+});
+
+check("the time between windows is not the program's", "windows", "view=timeline", async (page) => {
+  assert.match(await page.locator(".legend").innerText(), /Not traced/);
+  const tips = [];
+  for (let column = 0; column < 20; column++) {
+    await point(page, (column + 0.5) / 20);
+    tips.push(await tip(page));
+  }
+  assert.match(tips.join(), /Not traced\s+100\.0%/);
+  await page.getByLabel("Search functions").fill("putmem");
+  await page.keyboard.press("Enter");
+  assert.match(await chosen(page), /^shmem_putmem.*On rank 0.*Peer rank 1Sent 2 KiB/);
+  const withArrow = await picture(page);
+  await button(page, "Arrows").click();
+  assert.notEqual(await picture(page), withArrow);
+});
+
+check("one-sided traffic needs no trace", "puts", "view=communication", async (page) => {
+  assert.deepEqual(await page.locator("#pairs .bar-line").allTextContents(), ["rank 0 → rank 14 KiB"]);
+});
+
+check("the page of a job that hangs says so", "hung", "", async (page) => {
+  assert.match(await page.locator(".verdict").innerText(), /in a deadlock of ranks 0-1/);
+  assert.match(await page.locator(".stalls").innerText(), /deadlock\.c:8.*deadlock\.c:10/s);
+});
+
+check("colour-blind readers can tell the activities apart", "puts", "", async (page) => {
+  const kinds = "program device driver library threads files remote collective messages waiting".split(" ");
+  const session = await page.context().newCDPSession(page);
+  await page.evaluate((kinds) => {
+    const stops = kinds.map((kind, at) => `var(--${kind}) ${at}px ${at + 1}px`);
+    document.querySelector("header").style.background = `linear-gradient(90deg, ${stops})`;
+  }, kinds);
+  for (const colorScheme of ["light", "dark"]) {
+    await page.emulateMedia({ colorScheme });
+    await page.locator(`[data-theme=${colorScheme}]`).waitFor();
+    for (const type of ["protanopia", "deuteranopia", "tritanopia"]) {
+      await session.send("Emulation.setEmulatedVisionDeficiency", { type });
+      const image = await page.screenshot({ clip: { x: 0, y: 0, width: kinds.length, height: 1 } });
+      const pixels = await page.evaluate(
+        async (bytes) => {
+          const bitmap = await createImageBitmap(new Blob([Uint8Array.from(bytes)]));
+          const context = new OffscreenCanvas(bitmap.width, 1).getContext("2d");
+          context.drawImage(bitmap, 0, 0);
+          return [...context.getImageData(0, 0, bitmap.width, 1).data];
+        },
+        [...image],
+      );
+      kinds.forEach((kind, one) =>
+        kinds.slice(0, one).forEach((otherKind, other) => {
+          const distance = Math.hypot(
+            ...[0, 1, 2].map((it) => pixels[4 * one + it] - pixels[4 * other + it]),
+          );
+          assert.ok(distance > 25, `${kind} and ${otherKind}, ${colorScheme}, ${type}: ${distance}`);
+        }),
+      );
+    }
+  }
+});

@@ -2,7 +2,8 @@
 
 import { hideTip } from "#dom";
 import { getSpan, set, spanText, toggled } from "#state";
-import { timeAt } from "#timeline/axis";
+import { timeAt, xOf } from "#timeline/axis";
+import { chooseNext } from "#timeline/chosen";
 import { describeRow, describeStrip, hit } from "#timeline/hover";
 import { clamp } from "#units";
 
@@ -45,13 +46,15 @@ function keyAction(scene, scroller, key) {
     [["arrowup"], () => scroller.scrollBy(0, -scene.height / 5)],
     [["arrowdown"], () => scroller.scrollBy(0, scene.height / 5)],
     [["0"], () => set({ zoom: "" })],
+    [["n"], () => chooseNext(scene, 1)],
+    [["p"], () => chooseNext(scene, -1)],
     [["m"], () => set({ range: spanText(scene) })],
   ];
   return actions.find(([keys]) => keys.includes(key.toLowerCase()))?.[1];
 }
 
-/** @param {Record<"root" | "strip" | "canvas" | "scroller", HTMLElement>} parts @param {() => Scene} scene */
-export function listen({ root, strip, canvas, scroller }, scene) {
+/** @param {Record<"root" | "search" | "map" | "strip" | "canvas" | "scroller", HTMLElement>} parts @param {() => Scene} scene */
+export function listen({ root, search, map, strip, canvas, scroller }, scene) {
   /** @param {KeyboardEvent} event */
   const pressed = (event) => {
     if (!root.isConnected) return removeEventListener("keydown", pressed);
@@ -61,6 +64,19 @@ export function listen({ root, strip, canvas, scroller }, scene) {
     action?.();
   };
   addEventListener("keydown", pressed);
+  search.addEventListener("keydown", (event) => {
+    if (event.key === "Enter") chooseNext(scene(), event.shiftKey ? -1 : 1);
+  });
+
+  /** @param {PointerEvent} event */
+  const centre = (event) => {
+    if (event.buttons !== 1) return;
+    map.setPointerCapture(event.pointerId);
+    const { model, width } = scene();
+    pan(scene(), xOf(scene(), timeAt({ ...model.layout, width }, event.offsetX)) - width / 2);
+  };
+  map.addEventListener("pointerdown", centre);
+  map.addEventListener("pointermove", centre);
 
   /** @type {{ x: number, y: number, scene: Scene, selects: boolean, hasMoved: boolean } | null} */
   let drag = null;
@@ -98,9 +114,13 @@ export function listen({ root, strip, canvas, scroller }, scene) {
       const isClick = drag?.hasMoved === false;
       drag = null;
       if (isClick && target === strip) set({ range: "" });
-      const found = isClick && target === canvas && hit(scene(), event);
+      if (!isClick || target !== canvas) return;
+      const found = hit(scene(), event);
       const opens = found && found.fork >= 0 && found.row.isOpen === false;
-      if (opens) set({ flip: toggled("flip", found.row.id) });
+      set({
+        call: found && found.call >= 0 ? found.call : "",
+        ...(opens && { flip: toggled("flip", found.row.id) }),
+      });
     });
   }
   canvas.addEventListener("dblclick", (event) => {

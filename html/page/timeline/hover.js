@@ -11,7 +11,7 @@ import { bytes, count, duration, moment, percent } from "#units";
 
 /** The record at a moment or within `slack` of it: of a bundle, the longest. -1 if there is none.
  * @param {Model} model @param {Lane | undefined} lane @param {number} time @param {number} slack */
-function recordAt(model, lane, time, slack) {
+export function recordAt(model, lane, time, slack) {
   const { start, busy } = model.records;
   let best = -1;
   for (let at = lane ? firstAfter(model, lane, time - slack) : 0; lane && at < lane.last; at++) {
@@ -42,34 +42,40 @@ export function hit(scene, { offsetX, offsetY }) {
   return isMark ? { row, track, call: fork, wait: -1, fork } : { row, track, call, wait, fork };
 }
 
-/** @param {Scene} scene @param {MouseEvent} event */
-export function describeRow(scene, event) {
-  const found = hit(scene, event);
-  if (!found || (found.call < 0 && found.wait < 0)) return hideTip();
+/** @param {Scene} scene @param {Spot} spot */
+export function describe(scene, { track, call, wait }) {
   const { model } = scene;
   const { start, end, key, calls, busy, sent, received, peer } = model.records;
-  const { row, track, call, wait, fork } = found;
   const at = call < 0 ? wait : call;
   const name = model.names.functions[model.keys.callee[key[at]]]?.name ?? "Waiting";
   const isSum = calls[at] > 1 || busy[at] < end[at] - start[at];
   const late = wait >= 0 && peer[wait] !== track.process && model.processes[peer[wait]]?.name;
   const pattern = wait >= 0 && patternName(model.names.keys[key[wait]].pattern ?? "");
-  showTip(
-    event,
-    [swatch(ACTIVITIES[model.keys.activity[key[at]]].name), name],
-    [
-      ["On", trackName(model, track)],
-      ["Start", `${moment(start[at], (scene.end - scene.start) / scene.width)} s`],
-      ["Duration", duration(busy[at])],
-      ["Sum of", isSum && `${count(calls[at])} within ${duration(end[at] - start[at])}`],
-      ["Waiting", pattern && `${duration(busy[wait])}, ${pattern}${late ? `, for ${late}` : ""}`],
-      ["Peer", call >= 0 && peer[call] >= 0 && model.processes[peer[call]].name],
-      ["Sent", sent[at] > 0 && bytes(sent[at])],
-      ["Received", received[at] > 0 && bytes(received[at])],
-      ["Source", siteName(model, model.names.keys[key[at]].site)],
-      ["Click", fork >= 0 && row.isOpen === false && "opens the threads"],
-    ],
-  );
+  /** @type {[string, string | null | false][]} */
+  const lines = [
+    ["On", trackName(model, track)],
+    ["Start", `${moment(start[at], (scene.end - scene.start) / scene.width)} s`],
+    ["Duration", duration(busy[at])],
+    ["Sum of", isSum && `${count(calls[at])} within ${duration(end[at] - start[at])}`],
+    ["Waiting", pattern && `${duration(busy[wait])}, ${pattern}${late ? `, for ${late}` : ""}`],
+    ["Peer", call >= 0 && peer[call] >= 0 && model.processes[peer[call]].name],
+    ["Sent", sent[at] > 0 && bytes(sent[at])],
+    ["Received", received[at] > 0 && bytes(received[at])],
+  ];
+  const heading = [swatch(ACTIVITIES[model.keys.activity[key[at]]].name), name];
+  return { heading, lines, site: model.names.keys[key[at]].site };
+}
+
+/** @param {Scene} scene @param {MouseEvent} event */
+export function describeRow(scene, event) {
+  const found = hit(scene, event);
+  if (!found || (found.call < 0 && found.wait < 0)) return hideTip();
+  const { heading, lines, site } = describe(scene, found);
+  showTip(event, heading, [
+    ...lines,
+    ["Source", siteName(scene.model, site)],
+    ["Click", found.fork >= 0 && found.row.isOpen === false && "opens the threads"],
+  ]);
 }
 
 /** @param {Scene} scene @param {MouseEvent} event */

@@ -31,10 +31,16 @@ export function drawArrows(context, scene) {
   if (shown.length > MOST_ARROWS) return shown.length;
   context.save();
   context.strokeStyle = context.fillStyle = colour("ink");
-  context.globalAlpha = shown.length > 100 ? 0.4 : 0.75;
+  context.globalAlpha = shown.length > 100 ? 0.3 : 0.7;
+  const head = shown.length > 100 ? 4 : 7;
+  // Arrows on the same pixels would add up to black.
+  const drawn = new Set();
   for (const at of shown) {
     const [x0, y0] = [xOf(scene, start[at]), anchor(scene, from[at], start[at])];
     const [x1, y1] = [xOf(scene, end[at]), anchor(scene, to[at], end[at])];
+    const place = [x0 / 2, y0, x1 / 2, y1].map(Math.round).join();
+    if (drawn.has(place) || Math.max(y0, y1) < 0 || Math.min(y0, y1) > scene.height) continue;
+    drawn.add(place);
     const angle = Math.atan2(y1 - y0, x1 - x0);
     // Deep in a zoom, the ends lie millions of pixels outside.
     const [left, right] = [x0, x1].map((x) => clamp(x, -10, scene.width + 10));
@@ -48,11 +54,20 @@ export function drawArrows(context, scene) {
     context.beginPath();
     context.moveTo(x1, y1);
     for (const turn of [-0.4, 0.4])
-      context.lineTo(x1 - 7 * Math.cos(angle + turn), y1 - 7 * Math.sin(angle + turn));
+      context.lineTo(x1 - head * Math.cos(angle + turn), y1 - head * Math.sin(angle + turn));
     context.fill();
   }
   context.restore();
   return 0;
+}
+
+/** A line above each row that has room for one. @param {CanvasRenderingContext2D} context @param {Scene} scene */
+export function drawBorders(context, scene) {
+  const [strong, faint] = [colour("line"), colour("grid")];
+  for (const { kind, top, depth } of visibleRows(scene)) {
+    context.fillStyle = kind === "thread" ? faint : strong;
+    if (depth > 0) context.fillRect(0, top - scene.scroll - 2, scene.width, 1);
+  }
 }
 
 /** A bar under a rank's row for each parallel region, and a note where a trace stops early.
@@ -64,7 +79,7 @@ export function drawMarks(context, scene) {
   const hasRegions = forks.some(Boolean);
   context.fillStyle = colour("mark");
   for (const row of visibleRows(scene).filter((it) => it.kind !== "host" && it.height >= LANE)) {
-    const [{ lanes, lost }, y] = [row.tracks[0], row.top - scene.scroll + row.height - GAP + 1];
+    const [{ lanes, lost }, y] = [row.tracks[0], row.top - scene.scroll + row.height - GAP];
     if (lost !== null) context.fillText("The trace stops here", xOf(scene, lost) + 6, middleOf(scene, row));
     for (const lane of hasRegions && row.kind === "process" ? lanes.filter((_, it) => it % 2 === 0) : []) {
       let drawn = -2;
@@ -75,7 +90,7 @@ export function drawMarks(context, scene) {
           Math.min(xOf(scene, end[at]), scene.width),
         ];
         if (right < drawn + 1) continue;
-        context.fillRect(left, y, Math.max(right - left - 1, 1), 3);
+        context.fillRect(left, y, Math.max(right - left - 1, 1), 2);
         drawn = right;
       }
     }
@@ -146,7 +161,8 @@ export function drawFinding(context, scene, { start, end, waiting, causing }) {
   context.restore();
 }
 
-/** @param {CanvasRenderingContext2D} context @param {Scene} scene @param {Span | null} range */
+/** @param {CanvasRenderingContext2D} context @param {Span & { width: number, height: number }} scene
+ * @param {Span | null} range */
 export function drawRange(context, scene, range) {
   if (!range) return;
   const [left, right] = [range.start, range.end].map((time) => clamp(xOf(scene, time), -2, scene.width + 2));

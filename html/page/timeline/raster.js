@@ -1,6 +1,8 @@
 // Paints shares as pixels: stacked where a row is tall enough, and mixed where it is not.
+// Waiting is left clear, so that the stripes of the canvas's background show, as sharp as the screen is.
 
-import { ACTIVITIES, IDLE, KINDS, PROGRAM, WAITING, activityNamed, channels } from "#activities";
+import { ACTIVITIES, IDLE, KINDS, PROGRAM, UNTRACED, WAITING, activityNamed, channels } from "#activities";
+import { ticks } from "#timeline/axis";
 import { LANE, inkHeight, visibleRows } from "#timeline/rows";
 import { Shares, sharesOfRanks } from "#timeline/shares";
 
@@ -22,23 +24,37 @@ class Raster {
     const colours = names.map(channels);
     this.channels = Float64Array.from(colours.flat());
     this.colours = Int32Array.from(colours, ([red, green, blue]) => pixel(red, green, blue));
-    const [red, green, blue] = channels(names[WAITING] === "waiting" ? "stripe" : names[WAITING]);
-    this.stripe = pixel(red, green, blue);
+    if (names[WAITING] === "waiting") this.colours[WAITING] = 0;
   }
 
-  /** @param {Float64Array} shares @param {number} top @param {number} height */
-  stack(shares, top, height) {
-    const { pixels, colours, stripe } = this;
-    const { width, height: limit } = this.image;
+  /** Paints the paper, with a line at each of some columns. @param {number[]} lines */
+  rule(lines) {
+    const { pixels } = this;
+    const { width } = this.image;
+    const [paper, line] = ["paper", "grid"]
+      .map(channels)
+      .map(([red, green, blue]) => pixel(red, green, blue));
+    pixels.fill(paper, 0, width);
+    for (const x of lines) pixels[x] = line;
+    for (let done = width; done < pixels.length; done *= 2) pixels.copyWithin(done, 0, done);
+  }
+
+  /** @param {Float64Array} shares @param {number} top @param {number} height @param {boolean} showsIdle */
+  stack(shares, top, height, showsIdle = true) {
+    const { pixels, colours } = this;
+    const { width } = this.image;
+    const limit = Math.min(top + height, this.image.height);
     for (let x = 0; x < width; x++) {
       // Rounding that varies from column to column lets a share under one pixel show.
       let edge = top + 0.02 + 0.96 * ((x * 0.618034) % 1);
       let y = Math.max(top, 0);
       for (let kind = 0; kind < KINDS; kind++) {
-        edge += Math.max(shares[x * KINDS + kind], 0) * height;
-        const bottom = Math.min(Math.floor(edge), top + height, limit);
-        for (; y < bottom; y++)
-          pixels[y * width + x] = kind === WAITING && (x + y) % 7 < 2 ? stripe : colours[kind];
+        const share = shares[x * KINDS + kind];
+        if (share < 1e-6) continue;
+        edge += share * height;
+        const bottom = Math.min(Math.floor(edge), limit);
+        if (kind === IDLE && !showsIdle) y = Math.max(y, bottom);
+        for (; y < bottom; y++) pixels[y * width + x] = colours[kind];
       }
     }
   }
@@ -98,7 +114,7 @@ function colouring({ keys, names }, found) {
   const outer = names.keys.map(({ node, pattern }) =>
     pattern || node === null ? node : names.nodes[node].parent,
   );
-  const colours = { [IDLE]: "idle", [PROGRAM]: "dimmer", [hit]: "found" };
+  const colours = { [IDLE]: "idle", [UNTRACED]: "untraced", [PROGRAM]: "dimmer", [hit]: "found" };
   return {
     activity: Int32Array.from(names.keys, ({ node }) => ofNode[node ?? -1] ?? miss),
     outer: Int32Array.from(outer, (node) => ofNode[node ?? -1] ?? -1),
@@ -111,6 +127,7 @@ export function drawRows(context, scene, found) {
   const { model, width, height, scroll } = scene;
   const { activity, outer, names } = colouring(model, found);
   const raster = new Raster(width, height, names);
+  raster.rule(ticks(scene, width).map(({ x }) => x));
   const shares = new Shares(model, scene, width, activity);
   const mixture = new Shares(model, scene, Math.ceil(width / LOWEST), activity);
   const rows = visibleRows(scene).filter((row) => row.tracks.length > 0);
@@ -136,7 +153,7 @@ export function drawRows(context, scene, found) {
       const base = level === 0 ? shares.addBase(track) : IDLE;
       shares.addLane(track.lanes[2 * level], base, null);
       shares.addLane(track.lanes[2 * level + 1], base, outer);
-      raster.stack(shares.finish(1), top + level * LANE, LANE - 1);
+      raster.stack(shares.finish(1), top + level * LANE, LANE - 1, level === 0);
       shares.values.fill(0);
     }
   });

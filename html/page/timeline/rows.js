@@ -8,7 +8,7 @@ export const LANE = 18;
 export const GAP = 6;
 const HEADING = 22;
 const MOST_LEVELS = 12;
-const TALLEST = 52;
+const TALLEST = 84;
 /** With no more tracks than this, threads start unfolded. */
 const FEW_TRACKS = 48;
 

@@ -1,6 +1,6 @@
 // How the time of each column of pixels divides among the activities.
 
-import { IDLE, KINDS, PROGRAM } from "#activities";
+import { IDLE, KINDS, PROGRAM, UNTRACED } from "#activities";
 import { firstAfter } from "#load";
 
 /** Gathers records, at a cost that does not depend on how wide they are. */
@@ -54,10 +54,18 @@ export class Shares {
 
   /** Adds a track's time outside all calls, and returns its activity. @param {Track} track */
   addBase(track) {
-    if (!track.isMain) return IDLE;
-    const { start, end } = this.model.processes[track.process];
-    this.move(start, track.lost ?? end, PROGRAM, IDLE, 1);
-    return PROGRAM;
+    const base = track.isMain ? PROGRAM : IDLE;
+    const { start, end, traced } = this.model.processes[track.process];
+    const last = track.lost ?? end;
+    if (!traced && track.lost === null) {
+      this.move(start, end, base, IDLE, 1);
+      return base;
+    }
+    this.move(start, end, UNTRACED, IDLE, 1);
+    for (const [from, to, time] of traced ?? [[start, end, end - start]]) {
+      if (to > from) this.move(from, Math.min(to, last), base, UNTRACED, time / (to - from));
+    }
+    return base;
   }
 
   /** Adds the innermost activity at each moment. @param {Track} track */

@@ -26,6 +26,8 @@ struct Frame {
     in_runtime: u64,
     /// The time of the calls directly inside it.
     inner: u64,
+    /// The site of the first of those.
+    first_site: Option<u32>,
 }
 
 struct Thread {
@@ -203,6 +205,10 @@ impl Reader<'_> {
             Event::Access(it) => {
                 (self.job.windows[it.window as usize].communicator, it.target, it.sent, it.received)
             }
+            Event::TeamMember(it) if it.index > 0 => {
+                self.timeline.tracks[thread.track as usize].member.get_or_insert(it.index);
+                return None;
+            }
             _ => return None,
         };
         call.sent = call.sent.saturating_add(sent);
@@ -240,11 +246,13 @@ impl Reader<'_> {
         for event in events {
             match event {
                 Event::Fork(it) => {
-                    self.timeline.teams.join(thread.process, it.team, site, call.start, call.end)
+                    let has_line = self.names.sites[site as usize].line.is_some();
+                    self.timeline.teams.join(thread.process, it.team, (site, has_line), call.start..call.end);
                 }
                 Event::TeamMember(it) => {
-                    let Frame { at_barriers, in_runtime, .. } = frame;
-                    let member = Member { index: it.index, time: call.busy, at_barriers, in_runtime };
+                    let Frame { at_barriers, in_runtime, first_site, .. } = frame;
+                    let body = first_site.filter(|&it| self.names.sites[it as usize].line.is_some());
+                    let member = Member { index: it.index, time: call.busy, at_barriers, in_runtime, body };
                     self.timeline.teams.leave(thread.process, it.team, it.size, member);
                 }
                 Event::TeamBarrier(_) => {
@@ -256,6 +264,7 @@ impl Reader<'_> {
         }
         if let Some(outer) = thread.frames.last_mut() {
             outer.inner += call.busy;
+            outer.first_site.get_or_insert(site);
             outer.at_barriers += frame.at_barriers;
             outer.in_runtime += frame.in_runtime + if is_runtime { own_time } else { 0 };
         }
