@@ -133,3 +133,17 @@ impl Devices {
         }
     }
 }
+
+/// The demangled name of each kernel that a process launched, by the id of its text.
+pub(crate) fn kernel_names(process: &Process) -> BTreeMap<u32, String> {
+    let definitions = &process.image.definitions;
+    let is_launches = |metric: u32| {
+        definitions
+            .metrics
+            .get(&metric)
+            .is_some_and(|it| it.owner == devices::OWNER && it.name == devices::LAUNCHES)
+    };
+    let values = process.image.locations.iter().flat_map(|location| &location.values);
+    let ids = values.filter(|value| is_launches(value.metric as u32)).map(|value| value.key as u32);
+    ids.filter_map(|id| Some((id, crate::symbols::demangle_cpp(definitions.texts.get(&id)?)))).collect()
+}

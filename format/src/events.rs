@@ -370,6 +370,14 @@ records! {
         blocks: u64,
         /// The threads of each block.
         threads: u32,
+        /// The grid's size along its second axis; 0 if unknown.
+        grid_y: u32,
+        /// Along its third.
+        grid_z: u32,
+        /// A block's size along its second axis; 0 if unknown.
+        block_y: u32,
+        /// Along its third.
+        block_z: u32,
     }
 
     /// The call, on a device's stream, is one kernel, copy or set.
@@ -388,7 +396,7 @@ records! {
     pub struct DeviceWait = 62 {
         /// Which work.
         scope: WaitScope,
-        /// The stream, for a stream's work or a copy.
+        /// The stream, for a stream's work, a mark or a copy.
         stream: u64,
     }
 

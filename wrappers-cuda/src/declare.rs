@@ -1,5 +1,16 @@
 //! The macros that turn a line of a list into an `#[intercept]` declaration.
 
+/// Has a test compare a function's arguments with the headers'.
+macro_rules! check_signature {
+    ($name:ident($($type:ty),*)) => {
+        #[cfg(test)]
+        inventory::submit!(crate::tests::Declared {
+            symbol: stringify!($name),
+            passing: crate::tests::Passing::Typed(&[$(size_of::<$type>()),*]),
+        });
+    };
+}
+
 /// Declares the functions whose arguments are read, each as `NAME "ALIAS" (argument: Type, …);` under
 /// its `means`. The alias is the form for a default stream of each thread's own, if there is one.
 macro_rules! typed {
@@ -13,11 +24,7 @@ macro_rules! typed {
             pub fn $name($($argument: $type),*) -> c_int;
         )*}
 
-        $(#[cfg(test)]
-        inventory::submit!(crate::tests::Declared {
-            symbol: stringify!($name),
-            passing: crate::tests::Passing::Typed(&[$(size_of::<$type>()),*]),
-        });)*
+        $(check_signature!($name($($type),*));)*
     };
 }
 

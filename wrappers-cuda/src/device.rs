@@ -2,11 +2,12 @@
 
 pub(crate) mod cupti;
 pub(crate) mod records;
+mod rivals;
 mod timeline;
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Mutex, Once, OnceLock};
 
 use waylay::record::{self, devices};
@@ -26,6 +27,10 @@ const BUFFER_BYTES: usize = 1 << 20;
 const PERIOD: u64 = 1_000_000_000;
 
 static CUPTI: OnceLock<Cupti> = OnceLock::new();
+/// Whether CUPTI is recording for us.
+static IS_RECORDING: AtomicBool = AtomicBool::new(false);
+/// Whether the program has used CUPTI itself.
+static IS_CLAIMED: AtomicBool = AtomicBool::new(false);
 static TIMELINE: Mutex<Timeline> = Mutex::new(Timeline::new());
 /// The tick from which the next collection is due.
 static DUE: AtomicU64 = AtomicU64::new(u64::MAX);
@@ -52,21 +57,49 @@ pub(crate) fn start() {
 }
 
 fn observe(driver_version: c_int) -> Result<(), String> {
-    let Some(cupti) = Cupti::subscribe(driver_version, on_call)? else { return Ok(()) };
+    if !Cupti::is_wanted() {
+        return Ok(());
+    }
+    if IS_CLAIMED.load(Relaxed) {
+        return Err("the program uses CUPTI itself; run it without its own profiler to get them".to_owned());
+    }
+    let cupti = Cupti::subscribe(driver_version, on_call)?;
     let cupti = CUPTI.get_or_init(|| cupti);
     lock(&TIMELINE).clock.add(cupti.clocks());
     cupti.record_activity(give_buffer, take_buffer)?;
+    IS_RECORDING.store(true, Relaxed);
     DUE.store(0, Relaxed);
     // SAFETY: this library is never unloaded. The handler runs before the driver's, which came earlier.
     unsafe { libc::atexit(finish) };
     Ok(())
 }
 
+/// CUPTI, while it records for this very process.
+fn recording() -> Option<&'static Cupti> {
+    CUPTI.get().filter(|cupti| IS_RECORDING.load(Relaxed) && cupti.is_usable())
+}
+
+/// Runs before each of the program's own calls that could be its first to CUPTI.
+fn give_way() {
+    if !IS_CLAIMED.swap(true, Relaxed)
+        && let Some(cupti) = recording()
+    {
+        // No buffer of ours may be left, or it would go to the program's own callback.
+        unobserved(|| cupti.disable());
+        finish();
+        unobserved(|| cupti.unsubscribe());
+        record::warning(
+            "the program began to use CUPTI itself, so the times of its later CUDA kernels and copies on the \
+             device are missing; run it without its own profiler to get them",
+        );
+    }
+}
+
 /// Has CUPTI tell the id of each call from now on. That slows calls down, so only a trace asks.
 #[inline]
 pub(crate) fn correlate() {
     static DONE: Once = Once::new();
-    if let Some(cupti) = CUPTI.get() {
+    if let Some(cupti) = CUPTI.get().filter(|_| IS_RECORDING.load(Relaxed)) {
         DONE.call_once(|| unobserved(|| cupti.announce_calls()));
     }
 }
@@ -93,13 +126,11 @@ pub(crate) fn collect() {
 
 extern "C" fn finish() {
     flush(cupti::FLUSH_FORCED);
-    DUE.store(u64::MAX, Relaxed);
+    IS_RECORDING.store(false, Relaxed);
 }
 
 fn flush(flags: u32) {
-    let Some(cupti) = CUPTI.get().filter(|cupti| cupti.is_usable() && DUE.load(Relaxed) != u64::MAX) else {
-        return;
-    };
+    let Some(cupti) = recording() else { return DUE.store(u64::MAX, Relaxed) };
     unobserved(|| {
         FLUSHING.fetch_add(1, Relaxed);
         cupti.flush(flags);
@@ -123,12 +154,13 @@ unsafe extern "C" fn give_buffer(buffer: *mut *mut u8, bytes: *mut usize, most_r
 unsafe extern "C" fn take_buffer(context: Handle, stream: u32, buffer: *mut u8, _: usize, used: usize) {
     let Some(cupti) = CUPTI.get() else { return };
     unobserved(|| {
+        let mut all = Vec::new();
         // SAFETY: CUPTI filled that much of one of our buffers, and has done with it.
-        let all: Vec<_> = unsafe { cupti.records(buffer, used).filter_map(|it| Work::of(it)).collect() };
+        let is_whole = used == 0 || unsafe { cupti.read(buffer, used, |it| all.extend(Work::of(it))) };
         // SAFETY: likewise.
         unsafe { libc::free(buffer.cast()) };
         let (ended, unfinished): (Vec<_>, Vec<_>) = all.into_iter().partition(Work::has_times);
-        count_dropped(cupti.dropped(context, stream) + unfinished.len());
+        count_dropped(cupti.dropped(context, stream) + unfinished.len() + usize::from(!is_whole));
         let clocks = cupti.clocks();
         let mut timeline = lock(&TIMELINE);
         timeline.pending.extend(ended);

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 use waylay::events::WaitScope;
 
 use crate::meanings::routes::{End, Route};
-use crate::meanings::{self, kernels, memory, pointers, work};
+use crate::meanings::{self, capture, events, kernels, memory, pointers, work};
 use crate::types::{Copy2D, Copy3D, Dim3, Handle};
 
 // Starting, and handing out pointers.
@@ -53,13 +53,25 @@ typed! { "libcuda":
     );
     #[intercept(means = work::graph(stream))]
     cuGraphLaunch "{}_ptsz" (graph: Handle, stream: Handle);
-    #[intercept(means = work::begin_capture)]
+    #[intercept(means = capture::begin())]
+    cuStreamBeginCapture "{}_ptsz" (stream: Handle);
+    #[intercept(means = capture::begin())]
     cuStreamBeginCapture_v2 "{}_ptsz" (stream: Handle, mode: c_int);
-    #[intercept(means = work::begin_capture)]
+    #[intercept(means = capture::begin())]
     cuStreamBeginCaptureToGraph "{}_ptsz" (
         stream: Handle, graph: Handle, dependencies: *const c_void, edges: *const c_void, count: usize,
         mode: c_int,
     );
+    #[intercept(means = capture::begin())]
+    cuStreamBeginRecaptureToGraph "{}_ptsz" (
+        stream: Handle, mode: c_int, graph: Handle, callback: *const c_void, data: *mut c_void,
+    );
+    #[intercept(means = capture::end())]
+    cuStreamEndCapture "{}_ptsz" (stream: Handle, graph: *mut Handle);
+    #[intercept(means = capture::begin())]
+    cuStreamBeginCaptureToCig "{}_ptsz" (stream: Handle, parameters: *mut c_void);
+    #[intercept(means = capture::end())]
+    cuStreamEndCaptureToCig "{}_ptsz" (stream: Handle);
 }
 
 // Copies.
@@ -70,6 +82,12 @@ typed! { "libcuda":
         means = work::copy(Route(End::At(destination), End::At(source)), bytes, Some(stream))
     )]
     cuMemcpyAsync "{}_ptsz" (destination: Handle, source: Handle, bytes: usize, stream: Handle);
+    #[intercept(
+        means = work::copy(Route(End::At(destination), End::At(source)), bytes, Some(stream))
+    )]
+    cuMemcpyWithAttributesAsync "{}_ptsz" (
+        destination: Handle, source: Handle, bytes: usize, attributes: *const c_void, stream: Handle,
+    );
     #[intercept(means = work::copy(Route::ON_DEVICE, bytes, None))]
     cuMemcpyPeer "{}_ptds" (
         destination: Handle, destination_context: Handle, source: Handle, source_context: Handle,
@@ -103,6 +121,14 @@ typed! { "libcuda":
     #[intercept(means = work::copy(Route::TO_HOST, bytes, Some(stream)))]
     cuMemcpyAtoHAsync_v2 "{}_ptsz" (
         destination: Handle, array: Handle, offset: usize, bytes: usize, stream: Handle,
+    );
+    #[intercept(means = work::copy(Route::ON_DEVICE, bytes, None))]
+    cuMemcpyDtoA_v2 "{}_ptds" (array: Handle, offset: usize, source: Handle, bytes: usize);
+    #[intercept(means = work::copy(Route::ON_DEVICE, bytes, None))]
+    cuMemcpyAtoD_v2 "{}_ptds" (destination: Handle, array: Handle, offset: usize, bytes: usize);
+    #[intercept(means = work::copy(Route::ON_DEVICE, bytes, None))]
+    cuMemcpyAtoA_v2 "{}_ptds" (
+        destination: Handle, destination_offset: usize, source: Handle, source_offset: usize, bytes: usize,
     );
     #[intercept(means = work::shaped_copy(copy.cast::<Copy2D>(), None))]
     cuMemcpy2D_v2 "{}_ptds" (copy: *const c_void);
@@ -197,7 +223,7 @@ typed! { "libcuda":
     cuDevicePrimaryCtxReset(device: c_int);
 }
 
-// Waiting.
+// Events, and waiting.
 typed! { "libcuda":
     #[intercept(means = work::wait(WaitScope::Device, 0))]
     cuCtxSynchronize();
@@ -205,6 +231,12 @@ typed! { "libcuda":
     cuCtxSynchronize_v2(context: Handle);
     #[intercept(means = work::wait(WaitScope::Stream, stream))]
     cuStreamSynchronize "{}_ptsz" (stream: Handle);
-    #[intercept(means = work::wait(WaitScope::Mark, 0))]
+    #[intercept(means = events::record(event, stream))]
+    cuEventRecord "{}_ptsz" (event: Handle, stream: Handle);
+    #[intercept(means = events::record(event, stream))]
+    cuEventRecordWithFlags "{}_ptsz" (event: Handle, stream: Handle, flags: c_uint);
+    #[intercept(means = events::wait(event))]
     cuEventSynchronize(event: Handle);
+    #[intercept(means = events::destroy(event))]
+    cuEventDestroy_v2(event: Handle);
 }

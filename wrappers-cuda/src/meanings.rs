@@ -3,6 +3,8 @@
 //! The runtime does its work through the driver, and both are wrapped. So that nothing is counted
 //! twice, only the outermost call with a meaning records it.
 
+pub(crate) mod capture;
+pub(crate) mod events;
 pub(crate) mod kernels;
 pub(crate) mod memory;
 pub(crate) mod pointers;
@@ -21,7 +23,7 @@ static FAILURES: Metric<str> = Metric::sum("cuda", "failed calls");
 /// What a thread's open calls tell each other.
 pub(crate) struct Nest {
     is_open: Cell<bool>,
-    /// CUPTI's id for the latest call that the thread began.
+    /// CUPTI's id for the latest call that the thread began. A static runtime's begins before we see any.
     pub latest_correlation: Cell<u32>,
     /// That id, as it was when the innermost call with a meaning returned.
     correlation: Cell<u32>,
@@ -52,7 +54,6 @@ impl Scope {
         NEST.with(|nest| {
             let is_outermost = !nest.is_open.replace(true);
             if is_outermost {
-                nest.latest_correlation.set(0);
                 nest.correlation.set(0);
                 nest.function.set(0);
             }
@@ -85,7 +86,7 @@ fn outermost<F: FnOnce(&mut Call, &Nest)>(record: F) -> impl FnOnce(&mut Call, &
         }
         let nest = scope.nest();
         if nest.correlation.get() == 0 {
-            nest.correlation.set(nest.latest_correlation.get());
+            nest.correlation.set(nest.latest_correlation.take());
         }
         if scope.is_outermost {
             record(call, nest);

@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_uint, c_void};
 use waylay::events::WaitScope;
 
 use crate::meanings::routes::{End, Route};
-use crate::meanings::{memory, work};
+use crate::meanings::{events, memory, work};
 use crate::types::{Dim3, Handle};
 
 // Launches. The driver's launch inside each tells which kernel it is.
@@ -103,6 +103,6 @@ typed! { "libcudart":
     cudaDeviceSynchronize();
     #[intercept(means = work::wait(WaitScope::Stream, stream))]
     cudaStreamSynchronize "{}_ptsz" (stream: Handle);
-    #[intercept(means = work::wait(WaitScope::Mark, 0))]
+    #[intercept(means = events::wait(event))]
     cudaEventSynchronize(event: Handle);
 }

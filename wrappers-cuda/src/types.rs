@@ -17,13 +17,15 @@ pub(crate) const MEMORY_HOST: c_uint = 1;
 pub(crate) const MEMORY_UNIFIED: c_uint = 4;
 pub(crate) const LOCATION_DEVICE: c_int = 1;
 
-/// `dim3`.
+/// `dim3`: the blocks of a grid, or the threads of a block.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub struct Dim3 {
+    /// How many there are along the first axis.
     pub x: c_uint,
+    /// Along the second.
     pub y: c_uint,
+    /// Along the third.
     pub z: c_uint,
 }
 

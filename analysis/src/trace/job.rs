@@ -80,6 +80,8 @@ pub struct Process {
     pub windows: Option<Vec<std::ops::Range<u64>>>,
     /// Its sources and destinations in each communicator with a topology, as ranks of it.
     pub neighbours: std::collections::BTreeMap<u32, (Vec<i32>, Vec<i32>)>,
+    /// The name of each kernel that it launched, by the id that the launch has.
+    pub kernels: std::collections::BTreeMap<u32, String>,
 }
 
 /// A thread or a device stream.

@@ -166,6 +166,7 @@ fn describe_process(process: &crate::Process, ids: &LocalIds, scale: Scale, end:
         filtered: definitions.property(property::TRACE_FILTER).is_some(),
         windows: process.image.trace_windows().map(|all| all.into_iter().map(window).collect()),
         neighbours: neighbours.collect(),
+        kernels: crate::devices::kernel_names(process),
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use test_support::{Execute, Mpi, Process, Report, Scratch};
 use waylay_format::Image;
-use waylay_format::events::{DeviceAction, Event};
+use waylay_format::events::{DeviceAction, Event, WaitScope};
 use waylay_format::trace::Step;
 
 use crate::{compile, mocks, toolkit, waylay, with_mocks};
@@ -73,6 +74,12 @@ fn assert_device_side(process: Process) {
     assert!(process.counts().iter().all(|(name, _)| name.starts_with("cu") || name.starts_with("MPI_")));
 }
 
+/// The bytes of the run `out` as Perfetto gets them, for finding texts in.
+fn perfetto(scratch: &Scratch) -> String {
+    waylay(scratch).command().args(["export", "out", "--format", "perfetto", "-o", "trace"]).succeeds();
+    String::from_utf8_lossy(&std::fs::read(scratch.join("trace")).unwrap()).into_owned()
+}
+
 /// The start, end and region of a call.
 type Interval = (f64, f64, String);
 
@@ -123,13 +130,13 @@ fn an_mpi_job_has_exact_bytes_kernels_and_device_intervals() {
         assert_eq!(Value::from(process.metric("failed calls")), failures);
     }
 
-    waylay.command().args(["export", "out", "--format", "perfetto", "-o", "trace"]).succeeds();
-    let perfetto = String::from_utf8_lossy(&std::fs::read(scratch.join("trace")).unwrap()).into_owned();
+    let perfetto = perfetto(&scratch);
     assert!(perfetto.contains("device 0, stream 12") && perfetto.contains(RELAX));
     assert_eq!(perfetto.matches("launched").count(), 2 * 10);
 
     waylay.command().args(["export", "out", "--format", "otf2", "-o", "otf2"]).succeeds();
     scratch.command("otf2-print").args(["-Werror", "--silent", "otf2/traces.otf2"]).succeeds();
+    scratch.command("otf2-print").args(["-G", "otf2/traces.otf2"]).succeeds().prints("Class: ACCELERATOR");
     let all = intervals(&scratch);
     let on = |group: &str, location: &str| {
         let found =
@@ -209,13 +216,55 @@ fn each_version_and_flag_reaches_the_function_that_the_driver_gave() {
     let program =
         compile(&scratch, "app", "pointers.c", 13, &[mocks().join("libcuda.so.1").to_str().unwrap()]);
     with_mocks(&mut scratch.command(&program)).succeeds();
-    with_mocks(&mut waylay(&scratch).run("out")).arg("--").arg(program).succeeds();
+    let mut run = waylay(&scratch).run("out");
+    with_mocks(&mut run).env("WAYLAY_CUPTI", "off").args(["--trace", "--"]).arg(program).succeeds();
     let report = waylay(&scratch).report("out");
     let process = report.only_process();
     let names = ["cuMemAlloc", "cuStreamSynchronize", "cuIpcOpenMemHandle", "cuTexRefSetMipmapLevelClamp"];
     assert_eq!(names.map(|name| process.calls(name)), [5, 4, 1, 1]);
     assert_eq!(columns(process, "devices", &["peak_bytes", "live_bytes"]), json!([[123, 0]]));
     assert_eq!(process.bytes("cuMemcpy2D"), (0, 80));
+    assert_eq!(columns(process, "transfers", &["bytes"]), json!([[48], [80]]));
+    assert_eq!(columns(process, "kernels", &["name", "launches"]), json!([["cube()", 1]]));
+
+    let is_mark = |event: &Event| matches!(event, Event::DeviceWait(it) if (it.scope, it.stream) == (WaitScope::Mark, 5));
+    assert!(events(&scratch.join("out")).iter().any(is_mark));
+    let perfetto = perfetto(&scratch);
+    assert!(["cube()", "2 x 3 x 4", "5 x 6 x 7"].iter().all(|text| perfetto.contains(text)));
+}
+
+#[test]
+fn a_program_that_uses_cupti_itself_gets_it() {
+    let scratch = Scratch::new();
+    let libraries = ["libcuda.so.1", "lib64/libcupti.so.13"].map(|file| mocks().join(file));
+    let program =
+        compile(&scratch, "app", "profiler.c", 13, &libraries.each_ref().map(|it| it.to_str().unwrap()));
+    for (out, arguments, runs) in [
+        ("late", &[][..], json!([["first", 1], ["second", 1], ["third", 0]])),
+        ("early", &["early"], json!([["third", 0]])),
+    ] {
+        let mut run = waylay(&scratch).run(out);
+        let outcome = with_mocks(&mut run).args(["--trace", "--"]).arg(&program).args(arguments).succeeds();
+        assert_eq!(outcome.stdout, "third\n");
+        let report = waylay(&scratch).report(out);
+        assert_eq!(columns(report.warns("CUPTI itself").only_process(), "kernels", &["name", "runs"]), runs);
+    }
+}
+
+/// Only its driver's program can run over the mocks. That the others fail must not keep it from running.
+#[test]
+fn the_gpu_check_goes_on_after_a_failure_and_passes_what_is_right() {
+    let scratch = Scratch::new();
+    let nvcc = format!(
+        "#!/bin/sh\n[ $1 = -cudart=none ] && shift && cc -I{}/include \"$@\"\n",
+        toolkit(13).display()
+    );
+    std::fs::set_permissions(scratch.write("nvcc", nvcc), PermissionsExt::from_mode(0o755)).unwrap();
+    let mut check = scratch.command("/usr/bin/python3");
+    check.arg("-S").arg(test_support::workspace().join("scripts/gpu-check")).arg(waylay(&scratch).binary());
+    let outcome = with_mocks(&mut check).env("NVCC", scratch.join("nvcc")).fails();
+    let driver = outcome.says("2 checks failed").stdout.split_once("\ndriver\n").unwrap().1;
+    assert_eq!((driver.matches("  ok ").count(), driver.matches("FAILED").count()), (7, 0), "{outcome}");
 }
 
 #[test]
@@ -244,6 +293,7 @@ fn dropped_records_are_counted() {
         report_with("MOCK_CUPTI_DROPS", "1").warns("dropped").only_process()["dropped_device_records"],
         1
     );
+    report_with("MOCK_CUPTI_INCOMPLETE", "1").warns("dropped");
 }
 
 #[test]

@@ -34,5 +34,16 @@ int main(void) {
     CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED, .srcDevice = address,
                           .dstMemoryType = CU_MEMORYTYPE_HOST, .WidthInBytes = 16, .Height = 5};
     assert(cuMemcpy2D(&copy) == CUDA_SUCCESS);
+    assert(cuMemcpyDtoA(NULL, 0, address, 48) == CUDA_SUCCESS);
+
+    int (*first_form)(const char *, void **, int, cuuint64_t) = find("cuGetProcAddress", 11030, 0);
+    __typeof__(cuLaunchKernel) *launch;
+    CUstream stream = (CUstream)5;
+    assert(first_form("cuLaunchKernel", (void **)&launch, 4000, 0) == CUDA_SUCCESS);
+    assert(cuStreamBeginCaptureToCig(stream, NULL) == CUDA_SUCCESS);
+    assert(launch((CUfunction) "captured", 1, 1, 1, 1, 1, 1, 0, stream, NULL, NULL) == CUDA_SUCCESS);
+    assert(cuStreamEndCaptureToCig(stream) == CUDA_SUCCESS);
+    assert(launch((CUfunction) "_Z4cubev", 2, 3, 4, 5, 6, 7, 0, stream, NULL, NULL) == CUDA_SUCCESS);
+    assert(cuEventRecord((CUevent)9, stream) == CUDA_SUCCESS && cuEventSynchronize((CUevent)9) == CUDA_SUCCESS);
     assert(cuCtxDestroy((CUcontext)1) == CUDA_SUCCESS);
 }

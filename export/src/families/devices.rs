@@ -23,10 +23,14 @@ pub(super) fn begin(records: &mut Records, event: &Event) {
 pub(super) fn describe(arguments: &mut Arguments, event: &Event) {
     match event {
         Event::DeviceLaunch(it) => {
-            let group = arguments.group("launch").text("of", it.kind.name());
+            let kernel = arguments.process.kernels.get(&it.name);
+            let group = arguments.group("launch").text("of", kernel.map_or(it.kind.name(), String::as_str));
             group.text("stream", &format!("{:#x}", it.stream)).number("correlation", it.correlation);
             match it.kind {
-                DeviceAction::Kernel => _ = group.number("blocks", it.blocks).number("threads", it.threads),
+                DeviceAction::Kernel => {
+                    group.text("grid", &shape(it.blocks, it.grid_y, it.grid_z));
+                    group.text("block", &shape(it.threads.into(), it.block_y, it.block_z));
+                }
                 DeviceAction::Graph => {}
                 _ => _ = group.number("bytes", it.bytes),
             }
@@ -50,6 +54,12 @@ pub(super) fn describe(arguments: &mut Arguments, event: &Event) {
         }
         _ => {}
     }
+}
+
+/// The sizes along three axes, or only their product if the others are not known.
+fn shape(product: u64, y: u32, z: u32) -> String {
+    let x = product.checked_div(u64::from(y) * u64::from(z));
+    x.map_or_else(|| product.to_string(), |x| format!("{x} x {y} x {z}"))
 }
 
 /// What to call this end of the tie between a launch and its work, and the tie's number.

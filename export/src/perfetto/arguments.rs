@@ -2,20 +2,20 @@
 
 use std::fmt::Debug;
 
-use waylay_analysis::trace::Job;
+use waylay_analysis::trace::{Job, Process};
 use waylay_format::events::ANY;
 
 use super::schema::Argument;
 
 pub(crate) struct Arguments<'a> {
     pub job: &'a Job,
-    own_rank: Option<u32>,
+    pub process: &'a Process,
     groups: Vec<Argument>,
 }
 
 impl<'a> Arguments<'a> {
     pub(super) fn new(job: &'a Job, location: usize) -> Self {
-        Self { job, own_rank: job.process_of(location).rank, groups: Vec::new() }
+        Self { job, process: job.process_of(location), groups: Vec::new() }
     }
 
     /// Begins the group that the next values go into. Several are numbered, as their names must differ.
@@ -43,7 +43,7 @@ impl<'a> Arguments<'a> {
 
     /// A rank of a communicator, shown as the world rank that names its track.
     pub fn rank(&mut self, name: &str, communicator: u32, rank: i32) -> &mut Self {
-        match self.own_rank.and_then(|own| self.job.peer(communicator, own, rank)) {
+        match self.process.rank.and_then(|own| self.job.peer(communicator, own, rank)) {
             Some(rank) => self.number(name, rank),
             None if rank == ANY => self.text(name, "any"),
             None if rank < 0 => self.text(name, "none"),

@@ -12,8 +12,11 @@ use crate::types::{Handle, SUCCESS};
 
 /// The library's path, or `off`.
 const VARIABLE: &str = "WAYLAY_CUPTI";
+/// What the library is known by. It has no wrapper, whose address would lie in our own library.
+const LANDMARK: &CStr = c"cuptiGetTimestamp";
 
 pub(crate) const FLUSH_FORCED: u32 = 1;
+pub(crate) const END_OF_BUFFER: c_int = 12;
 pub(crate) const ALREADY_SUBSCRIBED: c_int = 39;
 /// The driver's calls and the runtime's.
 pub(crate) const CALL_DOMAINS: [c_int; 2] = [1, 2];
@@ -44,11 +47,7 @@ macro_rules! functions {
             }
         }
 
-        $(#[cfg(test)]
-        inventory::submit!(crate::tests::Declared {
-            symbol: stringify!($name),
-            passing: crate::tests::Passing::Typed(&[$(size_of::<$type>()),*]),
-        });)*
+        $(check_signature!($name($($type),*));)*
     };
 }
 
@@ -60,6 +59,7 @@ functions! {
     cuptiGetTimestamp(*mut u64);
     cuptiActivityRegisterCallbacks(GiveBuffer, TakeBuffer);
     cuptiActivityEnable(c_int);
+    cuptiActivityDisable(c_int);
     cuptiActivityGetNextRecord(*mut u8, usize, *mut *const c_int);
     cuptiActivityGetNumDroppedRecords(Handle, u32, *mut usize);
     cuptiActivityFlushAll(u32);
@@ -73,11 +73,12 @@ pub(super) struct Cupti {
 }
 
 impl Cupti {
-    /// `None` if the user wants none.
-    pub fn subscribe(driver_version: c_int, on_call: OnCall) -> Result<Option<Self>, String> {
-        let chosen = env::var_os(VARIABLE).filter(|value| !value.is_empty());
-        let library = match chosen {
-            Some(value) if value.as_bytes().trim_ascii().eq_ignore_ascii_case(b"off") => return Ok(None),
+    pub fn is_wanted() -> bool {
+        !env::var_os(VARIABLE).is_some_and(|value| value.as_bytes().trim_ascii().eq_ignore_ascii_case(b"off"))
+    }
+
+    pub fn subscribe(driver_version: c_int, on_call: OnCall) -> Result<Self, String> {
+        let library = match env::var_os(VARIABLE).filter(|value| !value.is_empty()) {
             Some(path) => {
                 open(Path::new(&path)).map_err(|why| format!("{VARIABLE} names no CUPTI: {why}"))?
             }
@@ -92,7 +93,7 @@ impl Cupti {
             ALREADY_SUBSCRIBED => {
                 Err("another tool holds CUPTI; run without that tool to get them".to_owned())
             }
-            result => cupti.check(result).map(|()| Some(cupti)),
+            result => cupti.check(result).map(|()| cupti),
         }
     }
 
@@ -118,14 +119,30 @@ impl Cupti {
     }
 
     pub fn record_activity(&self, give: GiveBuffer, take: TakeBuffer) -> Result<(), String> {
-        // SAFETY: the callbacks live for ever, and the subscriber is ours.
+        // SAFETY: the callbacks live for ever.
         unsafe {
             self.check((self.functions.cuptiActivityRegisterCallbacks)(give, take))
                 .and_then(|()| {
                     KINDS.iter().try_for_each(|&kind| self.check((self.functions.cuptiActivityEnable)(kind)))
                 })
-                .inspect_err(|_| _ = (self.functions.cuptiUnsubscribe)(self.subscriber))
+                .inspect_err(|_| {
+                    self.disable();
+                    self.unsubscribe();
+                })
         }
+    }
+
+    /// Stops new records. Those under way still come.
+    pub fn disable(&self) {
+        for kind in KINDS {
+            // SAFETY: it takes no pointers.
+            unsafe { (self.functions.cuptiActivityDisable)(kind) };
+        }
+    }
+
+    pub fn unsubscribe(&self) {
+        // SAFETY: the subscriber is ours.
+        unsafe { (self.functions.cuptiUnsubscribe)(self.subscriber) };
     }
 
     pub fn announce_calls(&self) {
@@ -160,23 +177,26 @@ impl Cupti {
         dropped
     }
 
+    /// Gives `each` the records of a buffer, and says whether that was all. CUPTI stops at one that is
+    /// incomplete.
+    ///
     /// # Safety
-    /// CUPTI filled `used` bytes of `buffer`, which outlives the iterator.
-    pub unsafe fn records(&self, buffer: *mut u8, used: usize) -> impl Iterator<Item = *const c_int> {
+    /// CUPTI filled `used` bytes of `buffer`.
+    pub unsafe fn read(&self, buffer: *mut u8, used: usize, mut each: impl FnMut(*const c_int)) -> bool {
         let mut record = std::ptr::null();
-        std::iter::from_fn(move || {
+        loop {
             // SAFETY: the caller's promise.
-            let found = used > 0
-                && unsafe { (self.functions.cuptiActivityGetNextRecord)(buffer, used, &raw mut record) }
-                    == SUCCESS;
-            found.then_some(record)
-        })
+            match unsafe { (self.functions.cuptiActivityGetNextRecord)(buffer, used, &raw mut record) } {
+                SUCCESS => each(record),
+                result => return result == END_OF_BUFFER,
+            }
+        }
     }
 }
 
 /// An address in the program's own CUPTI, else in the newest one that the driver can serve.
 fn find(driver_major: c_int) -> Option<NonNull<c_void>> {
-    waylay::real_symbol("libcupti", c"cuptiSubscribe").or_else(|| {
+    waylay::real_symbol("libcupti", LANDMARK).or_else(|| {
         // An empty folder leaves the search to the loader.
         let mut folders = vec![PathBuf::new()];
         let runtime = runtime_folder().into_iter();
@@ -207,15 +227,9 @@ fn open(path: &Path) -> Result<NonNull<c_void>, String> {
     // SAFETY: the strings are valid. Taking the error also keeps it from the program.
     unsafe {
         let library = NonNull::new(libc::dlopen(path.as_ptr(), libc::RTLD_NOW));
-        library.and_then(|it| NonNull::new(libc::dlsym(it.as_ptr(), c"cuptiSubscribe".as_ptr()))).ok_or_else(
-            || {
-                let error = libc::dlerror();
-                if error.is_null() {
-                    String::new()
-                } else {
-                    CStr::from_ptr(error).to_string_lossy().into_owned()
-                }
-            },
-        )
+        library.and_then(|it| NonNull::new(libc::dlsym(it.as_ptr(), LANDMARK.as_ptr()))).ok_or_else(|| {
+            let error = libc::dlerror();
+            if error.is_null() { String::new() } else { CStr::from_ptr(error).to_string_lossy().into_owned() }
+        })
     }
 }

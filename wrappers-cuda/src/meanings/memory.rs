@@ -8,7 +8,7 @@ use waylay::events::DeviceMemory;
 use waylay::record::devices;
 use waylay::{Call, Metric, Site, unobserved};
 
-use super::work::is_captured;
+use super::capture::is_captured;
 use super::{lock, on_success, outermost};
 use crate::types::{AllocationProperties, Handle, LOCATION_DEVICE};
 use crate::{device, library};

@@ -13,8 +13,8 @@ use crate::types::SUCCESS;
 pub(crate) const KNOWN: RangeInclusive<c_int> = 12000..=13050;
 
 /// The functions with a meaning whose `_v2` form came within [`KNOWN`], and when.
-pub(crate) const LATER_FORMS: [(&str, c_int); 2] =
-    [("cuCtxSynchronize", 13000), ("cuMemcpyBatchAsync", 13000)];
+pub(crate) const LATER_FORMS: [(&str, c_int); 3] =
+    [("cuCtxSynchronize", 13000), ("cuGetProcAddress", 12000), ("cuMemcpyBatchAsync", 13000)];
 
 /// # Safety
 /// These are the call's arguments.
@@ -41,7 +41,9 @@ pub(crate) unsafe fn replace(
 
 fn wrap(name: &CStr, real: NonNull<c_void>, version: c_int, flags: u64) -> Option<NonNull<c_void>> {
     let shown = name.to_str().ok()?;
-    let nearest = version.clamp(*KNOWN.start(), *KNOWN.end());
+    // The first form of this one must keep its meaning, or all that it hands out would go unseen.
+    let oldest = if name == c"cuGetProcAddress" { 0 } else { *KNOWN.start() };
+    let nearest = version.clamp(oldest, *KNOWN.end());
     let declared = declared(shown, nearest)?;
     // Another function than that of a known version has an unknown signature.
     let is_known = version == nearest || ask_driver(name, nearest, flags) == Some(real);

@@ -1,34 +1,19 @@
 //! Launches, copies, sets and waits.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use waylay::events::{DeviceAction, DeviceLaunch, DeviceWait, WaitScope};
 use waylay::record::devices;
 use waylay::{Call, Metric};
 
+use super::capture::is_captured;
 use super::routes::{End, Route};
-use super::{NEST, Nest, kernels, outermost, status};
+use super::{NEST, Nest, kernels, outermost};
+use crate::device;
 use crate::types::{Dim3, Handle, LaunchConfig, Shaped};
-use crate::{device, library};
 
 static COPIES: Metric<u64> = Metric::sum(devices::OWNER, devices::COPIES);
 static COPIED: Metric<u64> = Metric::sum(devices::OWNER, devices::COPIED).unit("bytes");
-
-/// Until a capture has begun, the driver need not be asked about one.
-static HAS_CAPTURED: AtomicBool = AtomicBool::new(false);
-
-pub(crate) fn begin_capture(call: &mut Call, result: &c_int) {
-    HAS_CAPTURED.store(true, Relaxed);
-    status(call, result);
-}
-
-/// Whether the call only added to a graph, and so gave the device nothing to do.
-#[inline]
-pub(super) fn is_captured(stream: Option<Handle>) -> bool {
-    HAS_CAPTURED.load(Relaxed) && stream.is_some_and(library::is_capturing)
-}
 
 /// A launch. Only the driver's has a `function` that can be named.
 #[inline]
@@ -73,7 +58,17 @@ fn launched(call: &mut Call, nest: &Nest, grid: Dim3, block: Dim3, stream: Handl
     }
     let (blocks, threads) = (grid.volume(), block.volume() as u32);
     let name = kernels::count_launch(call, nest.function.get(), blocks, threads);
-    let launch = DeviceLaunch { kind: DeviceAction::Kernel, name, blocks, threads, ..Default::default() };
+    let launch = DeviceLaunch {
+        kind: DeviceAction::Kernel,
+        name,
+        blocks,
+        threads,
+        grid_y: grid.y,
+        grid_z: grid.z,
+        block_y: block.y,
+        block_z: block.z,
+        ..Default::default()
+    };
     trace(call, nest, stream, launch);
 }
 
@@ -165,7 +160,7 @@ pub(crate) fn wait(scope: WaitScope, stream: Handle) -> impl FnOnce(&mut Call, &
 }
 
 #[inline(never)]
-fn waited(call: &mut Call, scope: WaitScope, stream: Handle) {
+pub(super) fn waited(call: &mut Call, scope: WaitScope, stream: Handle) {
     call.event(DeviceWait { scope, stream: stream as u64 });
     device::collect_if_due(call.ended());
 }

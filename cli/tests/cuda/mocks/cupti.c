@@ -1,5 +1,5 @@
 /* A CUPTI for the mock driver. It writes the real headers' records, and hands them over newest first
- * from a thread of its own. MOCK_CUPTI_TAKEN and MOCK_CUPTI_DROPS make it misbehave. */
+ * from a thread of its own. MOCK_CUPTI_TAKEN, _DROPS and _INCOMPLETE make it misbehave. */
 #include <cupti.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -23,11 +23,6 @@ static void on_call(uint32_t correlation) {
     callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, 1, &(CUpti_CallbackData){.correlationId = correlation});
 }
 
-static void on_work(const struct mock_work *work) {
-    if (pending_count == 256 || (getenv("MOCK_CUPTI_DROPS") && work->kind == MOCK_SET)) dropped++;
-    else pending[pending_count++] = *work;
-}
-
 static union record record_of(struct mock_work work) {
     if (work.end > mock_now()) work.start = work.end = 0;
 #define COMMON .start = work.start, .end = work.end, .streamId = work.stream, .correlationId = work.correlation
@@ -42,14 +37,17 @@ static union record record_of(struct mock_work work) {
     }
 }
 
+static void on_work(const struct mock_work *work) {
+    if (!(enabled >> record_of(*work).set.kind & 1)) return;
+    if (pending_count == 256 || (getenv("MOCK_CUPTI_DROPS") && work->kind == MOCK_SET)) dropped++;
+    else pending[pending_count++] = *work;
+}
+
 static void *deliver(void *unused) {
     union record *records;
     size_t size, most, count = 0;
     request((uint8_t **)&records, &size, &most);
-    while (pending_count) {
-        records[count] = record_of(pending[--pending_count]);
-        count += enabled >> records[count].set.kind & 1;
-    }
+    while (pending_count) records[count++] = record_of(pending[--pending_count]);
     complete(NULL, 0, (uint8_t *)records, size, count * sizeof *records);
     return NULL;
 }
@@ -66,12 +64,13 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
 CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t used, CUpti_Activity **record) {
     uint8_t *next = *record ? (uint8_t *)*record + sizeof(union record) : buffer;
     *record = (CUpti_Activity *)next;
+    if (next > buffer && next < buffer + used && getenv("MOCK_CUPTI_INCOMPLETE")) return CUPTI_ERROR_INVALID_KIND;
     return next < buffer + used ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function, void *data) {
-    callback = function;
-    return getenv("MOCK_CUPTI_TAKEN") ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED : CUPTI_SUCCESS;
+    if (callback || getenv("MOCK_CUPTI_TAKEN")) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    return callback = function, CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc first, CUpti_BuffersCallbackCompleteFunc second) {
@@ -90,6 +89,7 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return enabled |= 1ull << kind, CUPTI_SUCCESS; }
-CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) { return CUPTI_SUCCESS; }
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return enabled &= ~(1ull << kind), CUPTI_SUCCESS; }
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) { return callback = NULL, mock_on_call = NULL, CUPTI_SUCCESS; }
 CUptiResult cuptiGetTimestamp(uint64_t *now) { return *now = mock_now(), CUPTI_SUCCESS; }
 CUptiResult cuptiGetResultString(CUptiResult result, const char **text) { return *text = "mock error", CUPTI_SUCCESS; }

@@ -56,6 +56,13 @@ CUresult cuInit(unsigned flags) { return CUDA_SUCCESS; }
 CUresult cuDriverGetVersion(int *version) { return *version = 13990, CUDA_SUCCESS; }
 CUresult cuCtxGetCurrent(CUcontext *context) { return *context = (CUcontext)1, CUDA_SUCCESS; }
 CUresult cuCtxGetDevice(CUdevice *device) { return *device = 0, CUDA_SUCCESS; }
+CUresult cuDeviceGet(CUdevice *device, int number) { return *device = number, CUDA_SUCCESS; }
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) { return cuCtxGetCurrent(context); }
+CUresult cuCtxSetCurrent(CUcontext context) { return CUDA_SUCCESS; }
+CUresult cuModuleLoadData(CUmodule *module, const void *image) { return CUDA_SUCCESS; }
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) { return *function = (CUfunction)name, CUDA_SUCCESS; }
+CUresult cuEventRecord(CUevent event, CUstream stream) { return CUDA_SUCCESS; }
+CUresult cuEventSynchronize(CUevent event) { return cuCtxSynchronize(); }
 CUresult cuCtxDestroy(CUcontext context) { return CUDA_SUCCESS; }
 CUresult cuStreamQuery(CUstream stream) { return stream ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; }
 CUresult cuMemFree(CUdeviceptr address) { return CUDA_SUCCESS; }
@@ -94,6 +101,9 @@ CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
     return cuMemcpyAsync(to, from, bytes, NULL), cuStreamSynchronize(NULL);
 }
 
+CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) { return cuMemcpy((CUdeviceptr)to, from, bytes); }
+CUresult cuMemcpyDtoA(CUarray to, size_t offset, CUdeviceptr from, size_t bytes) { return cuMemcpy(DEVICE_MEMORY, from, bytes); }
+
 CUresult cuMemcpy2D(const CUDA_MEMCPY2D *copy) {
     return cuMemcpy(copy->dstDevice, copy->srcDevice, copy->WidthInBytes * copy->Height);
 }
@@ -107,9 +117,13 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned 
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) { return capturing = stream, CUDA_SUCCESS; }
+CUresult cuStreamBeginCaptureToCig(CUstream stream, CUstreamCigCaptureParams *how) { return capturing = stream, CUDA_SUCCESS; }
+CUresult cuStreamEndCaptureToCig(CUstream stream) { return capturing = NULL, CUDA_SUCCESS; }
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *made) { return capturing = NULL, CUDA_SUCCESS; }
 
+/* To ask while nothing is captured would slow every launch of a program that has made a graph. */
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+    if (!capturing) abort();
     begin_call();
     *status = stream == capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
     return CUDA_SUCCESS;
