@@ -37,6 +37,8 @@ pub(crate) struct ProcessState {
     last_id: u64,
     /// By request.
     pending: FxHashMap<u64, Pending>,
+    /// The ids of the file operations of the calls that are being written.
+    blocking_io: Vec<u64>,
     one_sided: one_sided::State,
     threads: threads::State,
     symmetric: symmetric::State,

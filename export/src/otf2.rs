@@ -7,6 +7,7 @@
 //! OTF2 3.0 cannot open an archive that has an `InterComm` record.
 
 mod definitions;
+mod events;
 mod places;
 mod teams;
 
@@ -14,15 +15,14 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, bail};
+use events::{Events, Location};
 use places::Places;
 use rustc_hash::FxHashSet;
-use waylay_analysis::trace::Job;
-use waylay_otf2::constants::measurement_mode;
-use waylay_otf2::{Archive, EventWriter, Library};
+use waylay_otf2::{Archive, Library};
 
 use crate::Export;
-use crate::families::{self, ProcessState, Records};
-use crate::walk::{Call, EventId, Sink, part};
+use crate::families::ProcessState;
+use crate::walk::{EventId, part};
 
 /// The name of the anchor file.
 pub const ANCHOR: &str = "traces.otf2";
@@ -60,6 +60,7 @@ fn write_archive(export: &Export, folder: &Path) -> anyhow::Result<()> {
     let share = if export.is_cut() { 0.5..1.0 } else { 0.0..1.0 };
     let omitted = if export.is_cut() { halves_of_cut_messages(export)? } else { FxHashSet::default() };
     let sources = definitions::sources(job);
+    let communicates: Vec<_> = job.functions.iter().map(definitions::communicates).collect();
     let mut roles = vec![None; job.functions.len()];
     let mut end = *export.window.start();
 
@@ -67,12 +68,13 @@ fn write_archive(export: &Export, folder: &Path) -> anyhow::Result<()> {
 
     let traced = export.traced();
     for (nth, locations) in traced.iter().enumerate() {
-        let writers = locations.clone().map(|location| archive.event_writer(location as u64));
+        let writers =
+            locations.clone().map(|location| archive.event_writer(location as u64).map(Location::new));
         let mut sink = Events {
             job,
             archive: &archive,
             first: locations.start,
-            writers: writers.collect::<Result<_, _>>()?,
+            locations: writers.collect::<Result<_, _>>()?,
             process: ProcessState::default(),
             plan: teams::Plan::of(
                 export,
@@ -82,10 +84,11 @@ fn write_archive(export: &Export, folder: &Path) -> anyhow::Result<()> {
             )?,
             roles: &mut roles,
             sources: &sources,
+            communicates: &communicates,
             end: &mut end,
         };
         export.walk(locations.clone(), &omitted, part(&share, nth, traced.len()), &mut sink)?;
-        for (writer, location) in sink.writers.into_iter().zip(locations.clone()) {
+        for (Location { writer, .. }, location) in sink.locations.into_iter().zip(locations.clone()) {
             places.locations[location].events = Some(archive.finish_location(writer)?);
         }
     }
@@ -110,61 +113,4 @@ fn halves_of_cut_messages(export: &Export) -> anyhow::Result<FxHashSet<EventId>>
         Ok(())
     })?;
     Ok(halves)
-}
-
-/// Writes the locations of one process.
-struct Events<'a> {
-    job: &'a Job,
-    archive: &'a Archive,
-    first: usize,
-    writers: Vec<EventWriter<'a>>,
-    process: ProcessState,
-    plan: teams::Plan,
-    roles: &'a mut [Option<u8>],
-    sources: &'a [Option<u32>],
-    end: &'a mut u64,
-}
-
-impl Sink for Events<'_> {
-    fn enter(&mut self, location: usize, time: u64, call_site: u32) {
-        let (writer, call_site) =
-            (&mut self.writers[location - self.first], self.job.call_sites[call_site as usize]);
-        self.plan.write_step(location, writer.at(time));
-        if let Some(source) = self.sources[call_site.site as usize] {
-            writer.with_source(attribute::SOURCE, source);
-        }
-        writer.at(time).enter(call_site.function);
-    }
-
-    fn leave(&mut self, location: usize, call: &Call) {
-        let function = self.job.call_sites[call.call_site as usize].function;
-        let mut records = Records {
-            job: self.job,
-            writer: self.writers[location - self.first].at(call.start),
-            rank: self.job.process_of(location).rank,
-            process: &mut self.process,
-            role: &mut self.roles[function as usize],
-        };
-        call.events.iter().for_each(|event| families::begin(&mut records, event));
-        records.writer.at(call.end);
-        call.events.iter().for_each(|event| families::end(&mut records, event));
-        if call.folded > 0 {
-            records.writer.with_number(attribute::FOLDED, call.folded);
-        }
-        if !call.returned {
-            records.writer.with_number(attribute::UNFINISHED, 1);
-        }
-        records.writer.leave(function);
-        self.plan.write_step(location, records.writer);
-        *self.end = call.end.max(*self.end);
-    }
-
-    fn lost(&mut self, location: usize, time: u64) {
-        self.writers[location - self.first].at(time).measurement_on_off(measurement_mode::OFF);
-        *self.end = time.max(*self.end);
-    }
-
-    fn check(&mut self) -> anyhow::Result<()> {
-        Ok(self.archive.check()?)
-    }
 }

@@ -69,13 +69,14 @@ fn every_kind_of_communication(mpi: Mpi) {
         ("RmaRequestLock", 4),
         ("RmaReleaseLock", 4),
         ("IoCreateHandle", 4),
-        ("IoOperationBegin", 8),
+        ("IoOperationBegin", 12),
         ("IoOperationIssued", 4),
-        ("IoOperationComplete", 8),
+        ("IoOperationComplete", 12),
         ("IoDestroyHandle", 4),
     ] {
         assert_eq!(archive["records"][record], count, "{record}");
     }
+    assert!(archive["records"]["RmaAcquireLock"].is_null() && archive["calls"]["MPI_Type_size"].is_u64());
     for (name, role) in [
         ("MPI_Send", "POINT2POINT"),
         ("MPI_Barrier", "BARRIER"),

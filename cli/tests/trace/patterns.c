@@ -75,10 +75,16 @@ static void other_communicators(void) {
     MPI_Comm_free(&ring);
 }
 
+/* It makes a call inside the collective, as a CUDA-aware MPI does. */
+static void keep(void *in, void *out, int *count, MPI_Datatype *type) { MPI_Type_size(*type, got[3]); }
+
 static void collectives(void) {
     MPI_Request request;
+    MPI_Op op;
     int counts[] = {1, 2, 3, 4}, places[] = {0, 4, 8, 12};
-    MPI_Reduce(data, got, 3, MPI_INT, MPI_SUM, 2, MPI_COMM_WORLD);
+    MPI_Op_create(keep, 1, &op);
+    MPI_Reduce(data, got, 3, MPI_INT, op, 2, MPI_COMM_WORLD);
+    MPI_Op_free(&op);
     MPI_Allgatherv(data, counts[rank], MPI_INT, got, counts, places, MPI_INT, MPI_COMM_WORLD);
     MPI_Iallreduce(data, got, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -112,6 +118,7 @@ static void files(void) {
     MPI_Request request;
     MPI_File_open(MPI_COMM_WORLD, "field.dat", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
     MPI_File_write_at_all(file, 16 * rank, data, 4, MPI_INT, MPI_STATUS_IGNORE);
+    MPI_File_read_at(file, 16 * rank, got, 4, MPI_INT, MPI_STATUS_IGNORE);
     MPI_File_iread_at(file, 16 * rank, got, 4, MPI_INT, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_File_close(&file);

@@ -15,7 +15,8 @@ def name_of(value):
 records, calls, folded, unfinished = Counter(), Counter(), Counter(), Counter()
 lines, stacks = defaultdict(set), defaultdict(list)
 sends, receives, collectives = defaultdict(list), defaultdict(list), defaultdict(lambda: defaultdict(list))
-requests, times, active = {}, [], set()
+requests, times, active, io_ids = {}, [], set(), set()
+AT_ENTRY = (events.MpiSend, events.MpiIsend, events.MpiCollectiveBegin, events.RmaCollectiveBegin, events.RmaPut)
 
 with otf2.reader.open(sys.argv[1]) as trace:
     for order, (location, event) in enumerate(trace.events):
@@ -24,6 +25,8 @@ with otf2.reader.open(sys.argv[1]) as trace:
         times[1:] = [event.time]
         active.add(process.name)
         attributes = {key.name: value for key, value in (event.attributes or {}).items()}
+        if isinstance(event, AT_ENTRY):
+            assert event.time == stack[-1].time, f"{event} comes after its call's entry"
         if isinstance(event, events.Enter):
             stack.append(event)
             calls[event.region.name] += 1
@@ -51,6 +54,15 @@ with otf2.reader.open(sys.argv[1]) as trace:
                 sends[request[0]].remove(request[1])
         elif isinstance(event, events.MpiCollectiveEnd):
             collectives[event.communicator][process].append(name_of(event.collective_op))
+        elif isinstance(event, (events.RmaWinCreate, events.RmaWinDestroy)):
+            assert event.win.flags == otf2.RmaWinFlag.CREATE_DESTROY_EVENTS
+        elif isinstance(event, events.RmaCollectiveEnd):
+            assert event.sync_level.value & otf2.RmaSyncLevel.PROCESS.value
+        elif isinstance(event, events.IoOperationBegin):
+            assert (process, event.matching_id) not in io_ids
+            io_ids.add((process, event.matching_id))
+        elif isinstance(event, events.IoOperationComplete):
+            assert (process, event.matching_id) in io_ids
 
     matched = left_over = backwards = wrong_size = 0
     waits = defaultdict(float)

@@ -6,18 +6,17 @@ use waylay_otf2::constants::{io_access_mode, io_operation_flag, io_operation_mod
 use super::{Pending, Records};
 use crate::perfetto::Arguments;
 
-/// The id of a blocking operation, which ends before its location begins another.
-const BLOCKING: u64 = 0;
-
 pub(super) fn begin(records: &mut Records, event: &Event) {
     let Event::FileOperation(it @ FileOperation { file: 1.., .. }) = event else { return };
     let Some(mode) = mode(it) else { return records.has_role(region_role::FILE_IO_METADATA) };
     records.has_role(region_role::FILE_IO);
     let (handle, flags) = (it.file - 1, if it.collective { io_operation_flag::COLLECTIVE } else { 0 });
+    // Threads share a handle, so a blocking operation needs an id of its own too.
+    let id = records.new_id();
     if it.request == 0 {
-        records.writer.io_operation_begin(handle, mode, flags, it.bytes, BLOCKING);
+        records.process.blocking_io.push(id);
+        records.writer.io_operation_begin(handle, mode, flags, it.bytes, id);
     } else {
-        let id = records.new_id();
         records.process.pending.insert(it.request, Pending::File { id, handle, bytes: it.bytes });
         records.writer.io_operation_begin(
             handle,
@@ -44,7 +43,8 @@ pub(super) fn end(records: &mut Records, event: &Event) {
         }
         FileAction::Close => records.writer.io_destroy_handle(handle),
         _ if it.request == 0 && mode(it).is_some() => {
-            records.writer.io_operation_complete(handle, it.bytes, BLOCKING)
+            let id = records.process.blocking_io.pop().unwrap_or_default();
+            records.writer.io_operation_complete(handle, it.bytes, id);
         }
         _ => {}
     }

@@ -27,6 +27,7 @@ pub(super) fn begin(records: &mut Records, event: &Event) {
         Event::Access(it @ Access { window: 1.., target: 0.., .. }) => access(records, it),
         Event::WindowSync(it @ WindowSync { window: 1.., .. }) => match it.kind {
             SyncKind::Create | SyncKind::Free | SyncKind::Fence => records.writer.rma_collective_begin(),
+            // MPI may grant the lock at any time up to its release, so no record says when.
             SyncKind::LockShared | SyncKind::LockExclusive => {
                 records.writer.rma_request_lock(it.window - 1, target(it), LOCK, lock_kind(it));
             }
@@ -69,7 +70,7 @@ pub(super) fn end(records: &mut Records, event: &Event) {
     match it.kind {
         Create => {
             writer.rma_win_create(window);
-            writer.rma_collective_end(collective_op::CREATE_HANDLE, NONE, window, UNDEFINED, 0, 0);
+            writer.rma_collective_end(collective_op::CREATE_HANDLE, PROCESS, window, UNDEFINED, 0, 0);
         }
         Free => {
             writer.rma_win_destroy(window);
@@ -78,14 +79,13 @@ pub(super) fn end(records: &mut Records, event: &Event) {
         Fence => writer.rma_collective_end(collective_op::BARRIER, PROCESS | MEMORY, window, UNDEFINED, 0, 0),
         Post | Start => {
             state.epochs.insert((window, it.kind), it.group);
-            writer.rma_group_sync(NONE, window, it.group);
+            writer.rma_group_sync(NONE, window, group(it.group));
         }
         Complete | Wait => {
             let opened_by = if it.kind == Complete { Start } else { Post };
-            let group = state.epochs.remove(&(window, opened_by)).unwrap_or(it.group);
-            writer.rma_group_sync(PROCESS | MEMORY, window, group);
+            let opened_with = state.epochs.remove(&(window, opened_by)).unwrap_or(it.group);
+            writer.rma_group_sync(PROCESS | MEMORY, window, group(opened_with));
         }
-        LockShared | LockExclusive => writer.rma_acquire_lock(window, target(it), LOCK, lock_kind(it)),
         Unlock => writer.rma_release_lock(window, target(it), LOCK),
         Memory | Flush => writer.rma_sync(window, target(it), rma_sync_type::MEMORY),
         _ => {}
@@ -113,6 +113,11 @@ pub(super) fn describe(arguments: &mut Arguments, event: &Event) {
 
 fn target(it: &WindowSync) -> u32 {
     it.target.try_into().unwrap_or(UNDEFINED)
+}
+
+/// The job's 0 is an unknown group, where the archive's is that of all ranks.
+fn group(id: u32) -> u32 {
+    if id == 0 { UNDEFINED } else { id }
 }
 
 fn lock_kind(it: &WindowSync) -> u8 {

@@ -22,6 +22,10 @@ const MPI_IO: u8 = 0;
 const PROCESS_CLASS: u8 = 0;
 /// Of one whose units are threads that fork and join.
 const FORK_JOIN_CLASS: u8 = 1;
+/// Of one whose units are the streams of devices.
+const ACCELERATOR_CLASS: u8 = 3;
+/// Of a window that has records of its making and its end.
+const HAS_CREATE_DESTROY_EVENTS: u32 = 1;
 /// A definition must fit into a chunk, and a C++ name can have any length.
 const LONGEST_STRING: usize = 64 << 10;
 
@@ -122,6 +126,9 @@ impl Definitions<'_> {
 
     fn regions(&mut self, roles: &[Option<u8>], sources: &[Option<u32>]) {
         let job = self.job;
+        if job.functions.iter().any(|function| paradigm_of(function) == paradigm::CUDA) {
+            self.writer.paradigm(paradigm::CUDA, self.string("CUDA"), ACCELERATOR_CLASS);
+        }
         let mut first_lines = vec![None; job.functions.len()];
         for call_site in job.call_sites.iter().rev() {
             first_lines[call_site.function as usize] = line(&job.sites[call_site.site as usize]);
@@ -179,7 +186,14 @@ impl Definitions<'_> {
             writer.comm(id, self.string(&it.name), group, earlier(it.parent), 0);
         }
         for (id, window) in (0..).zip(&job.windows[1..]) {
-            writer.rma_win(id, self.string(&format!("window {}", id + 1)), earlier(window.communicator), 0);
+            let is_symmetric = job.communicators[window.communicator as usize].symmetric_window != 0;
+            let flags = if is_symmetric { 0 } else { HAS_CREATE_DESTROY_EVENTS };
+            writer.rma_win(
+                id,
+                self.string(&format!("window {}", id + 1)),
+                earlier(window.communicator),
+                flags,
+            );
         }
         groups
     }
@@ -227,6 +241,10 @@ impl Definitions<'_> {
             );
         }
     }
+}
+
+pub(super) fn communicates(function: &Function) -> bool {
+    matches!(paradigm_of(function), paradigm::MPI | paradigm::SHMEM)
 }
 
 fn paradigm_of(function: &Function) -> u8 {
