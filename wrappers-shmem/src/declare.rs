@@ -7,6 +7,7 @@ macro_rules! functions {
         pastey::paste! {
             #[waylay::intercept(lib = "libshmem", internals = "liboshmem*,libshmem*,libsma*,liboshmpi*,mca_*")]
             unsafe extern "C" {$(
+                #[doc = concat!("OpenSHMEM's `", stringify!([<$($part)*>]), "`.")]
                 $(#[$($attribute)*])*
                 $(#[intercept(means = $meaning)])?
                 pub fn [<$($part)*>] $arguments $(-> $result)?;

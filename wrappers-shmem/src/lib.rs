@@ -3,7 +3,37 @@
 //!
 //! One build serves every implementation, and links none. Built as a `cdylib`, it is the OpenSHMEM
 //! profiler. A tool that depends on it can hook any function by the struct of that name, such as
-//! [`struct@shmem_long_put`], whose fields have the standard's names for the arguments.
+//! [`struct@shmem_long_put`], whose fields have the standard's names for the arguments:
+//!
+//! ```
+//! use waylay::tool::{Error, Hooks, Tool};
+//! use waylay::{Metric, Site};
+//! use waylay_shmem::shmem_putmem;
+//!
+//! static SMALL: Metric<Site> = Metric::sum("small-puts", "puts under 64 bytes");
+//!
+//! struct SmallPuts;
+//!
+//! impl Tool for SmallPuts {
+//!     const NAME: &str = "small-puts";
+//!     const DESCRIPTION: &str = "Finds puts that are worth gathering into larger ones";
+//!     type Options = ();
+//!
+//!     fn new((): ()) -> Result<Self, Error> {
+//!         Ok(Self)
+//!     }
+//!
+//!     fn attach(&'static self, hooks: &mut Hooks) {
+//!         hooks.before::<shmem_putmem>(|put| {
+//!             if put.nelems < 64 {
+//!                 SMALL.record(&put.site(), 1);
+//!             }
+//!         });
+//!     }
+//! }
+//!
+//! waylay::register_tool!(SmallPuts);
+//! ```
 
 #[macro_use]
 mod declare;

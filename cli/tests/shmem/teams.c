@@ -50,6 +50,6 @@ int main(void) {
 
     PLAIN(shmem_pcontrol, 0);
     shmem_long_p(data, 1, next);
-    PLAIN(shmem_pcontrol, 1);
+    PLAIN(shmem_pcontrol, 3, "for another profiler");
     PLAIN(shmem_finalize);
 }

@@ -12,6 +12,7 @@ functions! {
     [shmem_init_thread](requested: c_int, provided: *mut c_int) -> c_int => self::initialise_unless_failed;
     [shmem_query_thread](provided: *mut c_int);
     [shmem_finalize]() => finalise(call);
+    #[doc(hidden)]
     #[intercept(instead = finalise_at_exit(call))]
     [pshmem_finalize]();
     [shmem_global_exit](status: c_int);
@@ -22,8 +23,10 @@ functions! {
     [shmem_ptr](dest: *const c_void, pe: c_int) -> *mut c_void;
     [shmem_info_get_version](major: *mut c_int, minor: *mut c_int);
     [shmem_info_get_name](name: *mut c_char);
+    // C declares it variadic. The further arguments are for other profilers, and are passed on.
     #[intercept(always_count)]
-    [shmem_pcontrol](level: c_int) => control(level);
+    [shmem_pcontrol](level: c_int, first: usize, second: usize, third: usize, fourth: usize, fifth: usize)
+        => control(level);
 
     [start_pes](npes: c_int) => self::initialise;
     [_my_pe]() -> c_int;

@@ -60,12 +60,8 @@ pub(crate) unsafe fn finalise_at_exit(call: Forward<unsafe extern "C-unwind" fn(
     SPAN.leave(|_| {});
 }
 
-/// `shmem_pcontrol`. Level 2 asks for a flush as well, which our files never need. The standard
-/// leaves higher levels to each profiler.
+/// `shmem_pcontrol`. Unlike MPI's, each higher level turns profiling on. Level 2 asks for a flush as
+/// well, which our files never need.
 pub(crate) fn control(level: c_int) {
-    match level {
-        ..=0 => waylay::pause(),
-        1 | 2 => waylay::resume(),
-        _ => {}
-    }
+    if level > 0 { waylay::resume() } else { waylay::pause() }
 }
