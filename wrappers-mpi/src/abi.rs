@@ -208,7 +208,12 @@ fn open_mpi() -> Option<Abi> {
 fn variable(name: &CStr) -> Option<usize> {
     // SAFETY: the name is a C string.
     let global = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };
-    if global.is_null() { library::symbol(name).map(|it| it.addr().get()) } else { Some(global.addr()) }
+    if !global.is_null() {
+        return Some(global.addr());
+    }
+    // SAFETY: no preconditions. Otherwise the program would find our failure there.
+    unsafe { libc::dlerror() };
+    library::symbol(name).map(|it| it.addr().get())
 }
 
 /// How the libraries that keep MPICH's binary interface begin their version. A translation layer

@@ -45,7 +45,7 @@ macro_rules! handles {
                 Self(unsafe { read(array.cast(), index, Self::mask(abi)) })
             }
 
-            /// The handle as a number, which no other live object of its kind has.
+            /// The handle as a number, which no other live object of its kind has, requests apart.
             pub fn bits(self) -> u64 {
                 abi::loaded().map_or(self.0, |abi| self.key(abi)) as u64
             }

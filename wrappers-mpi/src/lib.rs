@@ -4,15 +4,43 @@
 //! Built as a `cdylib`, it is the MPI profiler. A tool that depends on it can hook any function by
 //! the struct of that name, such as [`struct@MPI_Send`], and read its arguments under every ABI:
 //!
-//! ```no_run
-//! use waylay_mpi::{MPI_Send, Peer};
+//! ```
+//! use waylay::tool::{Error, Hooks, Tool};
+//! use waylay::{Metric, Rank};
+//! use waylay_mpi::MPI_Send;
+//!
+//! static SENT: Metric<Rank> = Metric::sum("sends", "sent to").unit("bytes");
 //!
 //! /// The world rank that a send goes to, and its bytes.
-//! fn describe(send: &MPI_Send) -> Option<(u32, u64)> {
-//!     let Peer::Rank(_) = Peer::new(send.dest) else { return None };
-//!     let bytes = u64::try_from(send.count).ok()? * send.datatype.size()?;
-//!     Some((send.comm.world_rank_of(send.dest)?, bytes))
+//! fn describe(send: &MPI_Send) -> Option<(Rank, i64)> {
+//!     let rank = send.comm.world_rank_of(send.dest)?;
+//!     Some((Rank(rank), i64::from(send.count) * send.datatype.size()? as i64))
 //! }
+//!
+//! struct Sends;
+//!
+//! impl Tool for Sends {
+//!     const NAME: &str = "sends";
+//!     const DESCRIPTION: &str = "Adds up the bytes that MPI_Send gives to each rank";
+//!     type Options = ();
+//!
+//!     fn new((): ()) -> Result<Self, Error> {
+//!         Ok(Self)
+//!     }
+//!
+//!     fn attach(&'static self, hooks: &mut Hooks) {
+//!         hooks.after::<MPI_Send>(|send, outcome| {
+//!             // Only a success shows that the handles are valid.
+//!             if outcome.result == 0
+//!                 && let Some((rank, bytes)) = describe(send)
+//!             {
+//!                 SENT.record(&rank, bytes);
+//!             }
+//!         });
+//!     }
+//! }
+//!
+//! waylay::register_tool!(Sends);
 //! ```
 //!
 //! These accessors ask the MPI library, so the standard's rules hold for them: use a handle only

@@ -48,3 +48,12 @@ fn weak_reference_learns_that_no_mpi_runs() {
     let job = Job::new(Mpi::OpenMpi4);
     job.waylay().run("out").arg("--").arg(job.scratch.compile("cc", source("optional.c"), &[])).succeeds();
 }
+
+/// Open MPI 4 lacks one of the variables that waylay looks for.
+#[test]
+fn our_look_ups_leave_no_error_for_the_program_to_find() {
+    let job = Job::new(Mpi::OpenMpi4);
+    let text = "#include <dlfcn.h>\n#include <mpi.h>\nint main() { int n; return MPI_Initialized(&n) || dlerror(); }";
+    let program = job.mpi.compile(&job.scratch, job.scratch.write("asks.c", text), &[]);
+    job.waylay().run("out").arg("--").arg(program).succeeds();
+}
