@@ -5,8 +5,8 @@ mod tasks;
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr;
-use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 pub use tasks::RunningTask;
 use waylay::record;
@@ -88,11 +88,19 @@ fn activity() -> Activity {
     thread::with(|thread| thread.member.activity)
 }
 
+const LEAGUE: c_int = 0x4000_0000;
+
+/// How many `teams` constructs are running. libomp wraps each of their teams in a region with no site.
+static LEAGUES: AtomicUsize = AtomicUsize::new(0);
+
+/// The word of such a region, and of its implicit task.
+const NOT_THE_PROGRAMS: usize = 1;
+
 /// # Safety
 /// `region` is the runtime's data for a region.
 unsafe fn team_of(region: Data) -> Option<&'static Team> {
     // SAFETY: the word is 0 or was set by `parallel_begin`, and teams are never freed.
-    unsafe { (*region.as_ref()? as *const Team).as_ref() }
+    unsafe { (*region.as_ref().filter(|&&word| word != NOT_THE_PROGRAMS)? as *const Team).as_ref() }
 }
 
 unsafe extern "C" fn parallel_begin(
@@ -103,9 +111,16 @@ unsafe extern "C" fn parallel_begin(
     flags: c_int,
     site: Code,
 ) {
-    const LEAGUE: c_int = 0x4000_0000;
-    if FORWARDING.get() || flags & LEAGUE != 0 {
+    if flags & LEAGUE != 0 {
+        LEAGUES.fetch_add(1, Relaxed);
         return;
+    }
+    if FORWARDING.get() {
+        return;
+    }
+    if site.is_null() && LEAGUES.load(Relaxed) != 0 {
+        // SAFETY: the word is ours to set.
+        return unsafe { *region = NOT_THE_PROGRAMS };
     }
     if !VERSION.load(Relaxed).is_null() {
         note_version();
@@ -125,7 +140,10 @@ fn note_version() {
     }
 }
 
-unsafe extern "C" fn parallel_end(region: Data, _: Data, _: c_int, _: Code) {
+unsafe extern "C" fn parallel_end(region: Data, _: Data, flags: c_int, _: Code) {
+    if flags & LEAGUE != 0 {
+        _ = LEAGUES.fetch_update(Relaxed, Relaxed, |leagues| leagues.checked_sub(1));
+    }
     // SAFETY: the argument is the runtime's.
     if let Some(team) = unsafe { team_of(region) } {
         team.join();
@@ -135,7 +153,7 @@ unsafe extern "C" fn parallel_end(region: Data, _: Data, _: c_int, _: Code) {
 unsafe extern "C" fn implicit_task(
     endpoint: c_int,
     region: Data,
-    _: Data,
+    task: Data,
     size: c_uint,
     index: c_uint,
     flags: c_int,
@@ -144,7 +162,12 @@ unsafe extern "C" fn implicit_task(
     if flags & INITIAL != 0 || FORWARDING.get() {
         return;
     }
+    // SAFETY: the runtime passes the word of the task, or null.
+    let task = unsafe { task.as_mut() };
     if endpoint != BEGIN {
+        if task.is_some_and(|word| std::mem::take(word) == NOT_THE_PROGRAMS) {
+            return;
+        }
         // A team of one has no barrier. A worker hears of the end only when it is next needed.
         if thread::with(|thread| thread.member.activity == Activity::Working && thread.member.team != 0) {
             team::end_part();
@@ -152,6 +175,16 @@ unsafe extern "C" fn implicit_task(
         return;
     }
     team::prefetch();
+    // SAFETY: likewise the region's, at its beginning.
+    if let (Some(&NOT_THE_PROGRAMS), Some(task)) = (unsafe { region.as_ref() }, task) {
+        *task = NOT_THE_PROGRAMS;
+        // A worker still has its part in an earlier region.
+        return thread::with(|thread| {
+            if thread.member.activity == Activity::Finished {
+                thread.member = Member::SERIAL;
+            }
+        });
+    }
     // SAFETY: the argument is the runtime's.
     match unsafe { team_of(region) } {
         Some(team) => team.begin_part(index, size),
@@ -183,6 +216,7 @@ extern "C" fn sync_region_wait(kind: c_int, endpoint: c_int, _: Data, _: Data, s
         }
         (TASKWAIT | TASKGROUP, false, Activity::Waiting) => thread::end_wait(tasks, |_| {}),
         (_, true, Activity::Working) if ends_region && team != 0 => team::end_part(),
+        (_, true, Activity::Working) if ends_region => {}
         (_, true, Activity::Working) => team::begin_barrier(sites::in_program(site)),
         (_, false, Activity::InBarrier) => team::end_barrier(),
         _ => {}

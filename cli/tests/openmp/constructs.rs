@@ -90,3 +90,17 @@ fn fortran_has_its_lines_and_locks() {
         assert_eq!(process.region("omp loop")["calls"], 2);
     }
 }
+
+#[test]
+fn a_teams_construct_adds_no_region_of_the_runtimes_own() {
+    for stack in [Stack::Gcc, Stack::Clang] {
+        let scratch = Scratch::new();
+        run_unchanged(&scratch, &stack.compile(&scratch, "league.c", &["-O0"]));
+        let report = waylay(&scratch).report("out");
+        let process = report.only_process();
+        assert_eq!(process["open_calls"], serde_json::json!([]), "{stack:?}");
+        let region = region(process, "league.c", "counting");
+        assert_eq!(region["instances"], process.calls("omp parallel"), "{stack:?}");
+        assert_eq!(region["nested_seconds"], 0.0, "{stack:?}");
+    }
+}
