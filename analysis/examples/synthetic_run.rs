@@ -1,4 +1,4 @@
-//! Writes a large traced run for benchmarks: `synthetic_run FOLDER RANKS EVENTS`.
+//! Writes a large traced run for benchmarks: `synthetic_run FOLDER RANKS EVENTS HOSTS`.
 //!
 //! In each step a rank works, exchanges messages with its two neighbours and waits for them. Every
 //! tenth step ends with an allreduce. The work varies at random, and one rank in 16 has more.
@@ -37,10 +37,12 @@ impl Rank {
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [folder, size, events] = &arguments[..] else { panic!("usage: synthetic_run FOLDER RANKS EVENTS") };
-    let (size, events): (usize, usize) = (size.parse().unwrap(), events.parse().unwrap());
+    let [folder, size, events, hosts] = &arguments[..] else {
+        panic!("usage: synthetic_run FOLDER RANKS EVENTS HOSTS")
+    };
+    let [size, events, hosts] = [size, events, hosts].map(|number| number.parse::<usize>().unwrap());
     let new = |rank: usize| {
-        let mut file = ProcessFile::new("host", rank as u32 + 1, 1, 1);
+        let mut file = ProcessFile::new(&format!("n{}", rank * hosts / size), rank as u32 + 1, 1, 1);
         file.rank(rank as u32, size as u32).property(property::TRACE, "on");
         file.define(Communicator { id: 1, members: RankRun::compress(0..size as i32), ..Default::default() });
         for name in CALLS {

@@ -4,6 +4,7 @@
 //! moment. Each host gets the offset and drift that keep furthest from all its bounds.
 
 mod causes;
+mod crossing;
 mod fit;
 mod hull;
 

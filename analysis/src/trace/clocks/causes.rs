@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use waylay_format::events::{Collective, Event, Operation};
 
+use super::crossing::{self, Record};
 use crate::trace::matching::Matcher;
-use crate::trace::{Job, Step, Trace};
+use crate::trace::{Job, Trace};
 
 /// A collective among more hosts gives bounds only to and from a few of them, not for every pair.
 const ALL_PAIRS: usize = 16;
@@ -31,27 +32,20 @@ pub(super) fn find(trace: &Trace, mut found: impl FnMut(Moment, Moment)) {
     // A filter can hide some sends or receives, which pairs the others wrongly.
     let mut matcher = job.processes.iter().all(|process| !process.filtered).then(|| Matcher::new(job));
     let mut collectives = Collectives { job, started: FxHashMap::default(), open: FxHashMap::default() };
-    let mut steps = trace.merged();
-    while let Some((location, step)) = steps.next() {
-        if let Step::Leave { start, time, events, .. } = step {
-            let host = job.process_of(location).host;
-            for event in &events {
-                collectives.event(job.locations[location].process, event, (start, time), &mut across);
-                if let Some(matcher) = &mut matcher {
-                    matcher.event(location, event, || (host, start, time));
-                }
-            }
-            steps.recycle(events);
+    crossing::read(trace, |Record { location, start, end, event }| {
+        if let Some(event) = &event {
+            collectives.event(job.locations[location].process, event, (start, end), &mut across);
         }
-        let Some(matcher) = &mut matcher else { continue };
-        if steps.ended_location() {
-            matcher.end(location);
+        let Some(matcher) = &mut matcher else { return };
+        match &event {
+            Some(event) => matcher.event(location, event, || (job.process_of(location).host, start, end)),
+            None => matcher.end(location),
         }
         while let Some(message) = matcher.take() {
             let ((sender, start, _), (receiver, _, end)) = (message.sent, message.received);
             across(Moment { host: sender, time: start }, Moment { host: receiver, time: end });
         }
-    }
+    });
     let unfinished = collectives.open.into_values().flat_map(|open| open.instances.into_values());
     unfinished.for_each(|instance| instance.report(&mut across));
 }
