@@ -71,6 +71,19 @@ pub struct Holdup {
     pub state: Option<State>,
 }
 
+/// A request whose other end is not in the trace. A call that waits for several names no peer itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unanswered {
+    /// Its process's index in [`Run::processes`].
+    pub process: usize,
+    /// Whether it is a send.
+    pub sends: bool,
+    /// The world rank at the other end, if it is one certain rank.
+    pub peer: Option<u32>,
+    /// Its tag, if it has a certain one.
+    pub tag: Option<i32>,
+}
+
 /// What is equal for all members of a communicator, and differs between its duplicates.
 type Identity<'a> = (usize, &'a [RankRun], &'a [RankRun], usize);
 
@@ -81,17 +94,26 @@ struct Blocked<'a> {
     communicator: Option<Identity<'a>>,
     /// The world ranks that `call.peer` counts among.
     peers: Option<&'a [RankRun]>,
+    /// For a call that waits for requests and names no peer: those that it may be waiting for.
+    requests: &'a [Unanswered],
 }
 
 impl Stalls {
     /// Looks at the open calls of a snapshot. It needs no trace.
     pub fn of(run: &Run, symbols: &Symbols) -> Self {
+        Self::with_requests(run, symbols, &[])
+    }
+
+    /// The same, with what a trace says about open requests, in the order of their processes.
+    pub fn with_requests(run: &Run, symbols: &Symbols, requests: &[Unanswered]) -> Self {
         let mut blocked = Vec::new();
         let mut free = BTreeSet::new();
         for (index, process) in run.processes.iter().enumerate().filter(|(_, it)| !it.is_complete()) {
             let before = blocked.len();
             let locations = &process.image.locations;
-            blocked.extend(locations.iter().filter_map(|it| Blocked::of(index, process, it, symbols)));
+            let own = &requests[requests.partition_point(|it| it.process < index)..];
+            let own = &own[..own.partition_point(|it| it.process == index)];
+            blocked.extend(locations.iter().filter_map(|it| Blocked::of(index, process, it, symbols, own)));
             if blocked.len() > before && blocked.len() - before < communicating_threads(process) {
                 free.insert(index);
             }
@@ -108,13 +130,26 @@ impl Stalls {
 }
 
 impl<'a> Blocked<'a> {
-    fn of(index: usize, process: &'a Process, location: &'a Location, symbols: &Symbols) -> Option<Self> {
+    fn of(
+        index: usize,
+        process: &'a Process,
+        location: &'a Location,
+        symbols: &Symbols,
+        requests: &'a [Unanswered],
+    ) -> Option<Self> {
         let definitions = &process.image.definitions;
         let counter_of = |call: &layout::OpenCall| &location.counters[call.counter as usize];
         let name_of = |call| symbols.function_name(process, counter_of(call).function);
-        let call = location.open_calls.iter().rfind(|call| {
+        let names_peers = |call: &&'a layout::OpenCall| {
             call.communicator != 0 || call.peer != events::NONE || involves_the_world(&name_of(call))
-        })?;
+        };
+        let ends_requests =
+            |call: &&'a layout::OpenCall| !requests.is_empty() && name_of(call).starts_with("MPI_Wait");
+        let calls = || location.open_calls.iter();
+        let (call, requests) = match calls().rfind(names_peers) {
+            Some(call) => (call, &[][..]),
+            None => (calls().rfind(ends_requests)?, requests),
+        };
         let all = || definitions.communicators.values();
         let communicator = all().rfind(|it| call.communicator != 0 && it.handle == call.communicator);
         if communicator.is_none() && call.communicator != 0 {
@@ -139,11 +174,36 @@ impl<'a> Blocked<'a> {
             any: false,
         };
         let peers = communicator.map(|it| if it.remote.is_empty() { &it.members[..] } else { &it.remote });
-        Some(Self { waiter, call, communicator: communicator.map(identity), peers })
+        Some(Self { waiter, call, communicator: communicator.map(identity), peers, requests })
     }
 
     fn is_collective(&self) -> bool {
-        self.call.peer == events::NONE || self.call.tag == events::NONE
+        self.requests.is_empty() && (self.call.peer == events::NONE || self.call.tag == events::NONE)
+    }
+
+    /// Whether it may send, and whether it may receive.
+    fn ways(&self) -> (bool, bool) {
+        let name = self.waiter.function.to_lowercase();
+        let (sends, receives) = (name.contains("send"), name.contains("recv") || name.contains("probe"));
+        (sends || !receives, receives || !sends)
+    }
+
+    fn addresses(&self, rank: u32) -> bool {
+        self.call.peer == events::ANY || self.peer() == Some(rank)
+    }
+
+    /// Whether it may be the other end of one of a call's requests. An open call is not in the trace yet.
+    fn answers(&self, other: &Self) -> bool {
+        let (sends, receives) = self.ways();
+        let fits = |request: &Unanswered| {
+            request.peer.is_none_or(|peer| peer == self.waiter.rank)
+                && request.tag.is_none_or(|tag| self.call.tag == tag || self.call.tag == events::ANY)
+                && if request.sends { receives } else { sends }
+        };
+        !self.is_collective()
+            && self.addresses(other.waiter.rank)
+            && other.requests.iter().any(fits)
+            && self.waiter.seconds.min(other.waiter.seconds) < CERTAIN_AFTER_SECONDS
     }
 
     fn peer(&self) -> Option<u32> {
@@ -161,17 +221,14 @@ impl<'a> Blocked<'a> {
 
     /// Whether the two calls may be the two ends of one message.
     fn meets(&self, other: &Self) -> bool {
-        let ways = |it: &Self| {
-            let name = it.waiter.function.to_lowercase();
-            let (sends, receives) = (name.contains("send"), name.contains("recv") || name.contains("probe"));
-            (sends || !receives, receives || !sends)
-        };
-        let ((we_send, we_receive), (they_send, they_receive)) = (ways(self), ways(other));
-        let addresses = |it: &Self, rank| it.call.peer == events::ANY || it.peer() == Some(rank);
+        if !self.requests.is_empty() || !other.requests.is_empty() {
+            return self.answers(other) || other.answers(self);
+        }
+        let ((we_send, we_receive), (they_send, they_receive)) = (self.ways(), other.ways());
         !other.is_collective()
             && (we_send && they_receive || we_receive && they_send)
             && self.communicator == other.communicator
-            && addresses(other, self.waiter.rank)
+            && other.addresses(self.waiter.rank)
             && (self.call.tag == other.call.tag || self.call.tag.min(other.call.tag) == events::ANY)
             // A call that completes requests does not say which way they go, so only time can tell.
             && ((we_send != we_receive && they_send != they_receive)
@@ -225,14 +282,27 @@ fn find_awaited(run: &Run, blocked: &mut [Blocked]) {
         if it.is_collective() {
             continue;
         }
-        let any = it.call.peer == events::ANY;
-        let mut awaited = if any { it.members(run) } else { it.peer().into_iter().collect() };
-        awaited.retain(|&rank| !any || rank != it.waiter.rank);
+        let anyone = it.call.peer == events::ANY || it.requests.iter().any(|request| request.peer.is_none());
+        let named =
+            BTreeSet::from_iter(it.requests.iter().filter_map(|request| request.peer).chain(it.peer()));
+        let mut awaited = if anyone { it.members(run) } else { Vec::from_iter(named) };
+        awaited.retain(|&rank| !anyone || rank != it.waiter.rank);
+        // The trace does not say which of the open requests the call was given.
+        let any = anyone || awaited.len() > 1;
+        // A send that nobody has received may have completed all the same.
+        let sends_only = it.requests.iter().all(|request| request.sends);
+        let tag = it
+            .requests
+            .iter()
+            .filter(|request| request.sends == sends_only)
+            .map(|request| request.tag)
+            .reduce(|one, other| one.filter(|_| one == other));
         let calls_of = |&rank: &u32| by_rank.get(&(it.waiter.world, rank)).into_iter().flatten();
         if awaited.iter().flat_map(calls_of).any(|&other| other != index && it.meets(&blocked[other])) {
             awaited.clear();
         }
-        (blocked[index].waiter.awaited, blocked[index].waiter.any) = (awaited.into(), any);
+        let waiter = &mut blocked[index].waiter;
+        (waiter.awaited, waiter.any, waiter.tag) = (awaited.into(), any, tag.unwrap_or(waiter.tag));
     }
 }
 

@@ -71,20 +71,20 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
     }
     let mut rules = Rules::built_in();
     arguments.rules.iter().try_for_each(|path| rules.add_file(path))?;
-    let run = input::open(arguments.path)?;
+    let run = while_saying("reading the run", || input::open(arguments.path))??;
     let worlds = run.worlds.len();
     ensure!(
         arguments.world.is_none_or(|world| world < worlds),
         "--world is too high: the run has {worlds}, counted from 0"
     );
     let symbols = Symbols::of(&run);
-    let trace = Trace::of(&run, &symbols);
+    let trace = while_saying("aligning the clocks", || Trace::of(&run, &symbols))?;
     let mut diagnosis = if is_traced(&trace, arguments.world) {
         with_progress(&run, arguments.world, |options| Diagnosis::of(&trace, options, &rules, &mut |_| ()))?
     } else {
         Diagnosis::untraced(Analysis::of_profiles(&Profile::all(&run, &symbols), arguments.world), &rules)
     };
-    let stalls = Stalls::of(&run, &symbols);
+    let stalls = Stalls::with_requests(&run, &symbols, &diagnosis.analysis.unanswered);
     if let Some(line) = stalls::verdict(&stalls) {
         diagnosis.verdict[2] = line;
     }
@@ -118,16 +118,28 @@ pub fn with_progress<T>(
     world: Option<usize>,
     analyse: impl FnOnce(Options) -> T,
 ) -> anyhow::Result<T> {
-    let style = ProgressStyle::with_template("waylay: analysing {wide_bar} {percent}%, {eta} left")?;
-    let bar = ProgressBar::new(1000).with_style(style).with_finish(ProgressFinish::AndClear);
+    showing("waylay: analysing {wide_bar} {percent}%, {eta} left", |progress| {
+        analyse(Options { world, foreign_clocks: run.is_imported(), progress: Some(progress) })
+    })
+}
+
+/// Runs a step of unknown length, and tells a terminal what takes the time.
+pub fn while_saying<T>(what: &str, work: impl FnOnce() -> T) -> anyhow::Result<T> {
+    showing(&format!("waylay: {what}, {{elapsed}}"), |_| work())
+}
+
+/// Work that is over at once draws nothing.
+fn showing<T>(template: &str, work: impl FnOnce(&AtomicU64) -> T) -> anyhow::Result<T> {
+    let style = ProgressStyle::with_template(template)?;
     let progress = &AtomicU64::new(0);
     Ok(std::thread::scope(|scope| {
         let (_working, done) = mpsc::channel::<()>();
         scope.spawn(move || {
+            let bar = ProgressBar::new(1000).with_style(style).with_finish(ProgressFinish::AndClear);
             while done.recv_timeout(Duration::from_millis(200)) == Err(RecvTimeoutError::Timeout) {
                 bar.set_position(progress.load(Ordering::Relaxed));
             }
         });
-        analyse(Options { world, foreign_clocks: run.is_imported(), progress: Some(progress) })
+        work(progress)
     }))
 }

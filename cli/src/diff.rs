@@ -83,7 +83,7 @@ impl Figures {
 
 impl Side {
     fn read(path: &std::path::Path) -> anyhow::Result<Self> {
-        let run = input::open(Some(path.to_owned()))?;
+        let run = analyze::while_saying("reading the run", || input::open(Some(path.to_owned())))??;
         anyhow::ensure!(!run.processes.is_empty(), "{} has no process to compare", path.display());
         let symbols = Symbols::of(&run);
         let profiles = Profile::all(&run, &symbols);
@@ -103,7 +103,7 @@ impl Side {
                 (name, frame.function.as_deref().unwrap_or("").into(), file.unwrap_or("").into(), position);
             side.sites.entry(key).or_default().add(entry.seconds_once, calls);
         }
-        let trace = Trace::of(&run, &symbols);
+        let trace = analyze::while_saying("aligning the clocks", || Trace::of(&run, &symbols))?;
         let mut warnings = [run.warnings.clone(), symbols.warnings()].concat();
         for world in (0..run.worlds.len()).map(Some).filter(|&world| analyze::is_traced(&trace, world)) {
             let analysis =

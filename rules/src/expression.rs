@@ -1,9 +1,12 @@
 //! CEL expressions, and text that holds some.
 
 use cel::{Context, Program, Value};
-use waylay_analysis::waits::Analysis;
+use waylay_analysis::waits::{Analysis, Pattern};
 
 use crate::facts::{self, Facts, Kind};
+
+/// The parser takes much of the stack for each level of brackets.
+const MOST_NESTING: i64 = 16;
 
 pub(crate) struct Expression(Program);
 
@@ -13,6 +16,13 @@ pub(crate) struct Template(Vec<(String, Option<Expression>)>);
 impl Expression {
     /// Compiles an expression, and checks its names even where evaluation would skip them.
     pub fn new(source: &str, kind: Kind) -> Result<Self, String> {
+        let mut depths = source.chars().scan(0, |depth, it| {
+            *depth = 0.max(*depth + i64::from("([{".contains(it)) - i64::from(")]}".contains(it)));
+            Some(*depth)
+        });
+        if depths.any(|depth| depth > MOST_NESTING) {
+            return Err(format!("brackets may be nested only {MOST_NESTING} deep"));
+        }
         let program = Program::compile(source).map_err(|errors| {
             let first = errors.errors.first().map_or("", |error| error.msg.as_str());
             format!("`{}` is not CEL: {first}", source.trim())
@@ -35,7 +45,11 @@ impl Expression {
                 return Err(format!("`{variable}` has no fact `{fact}`; it has {}", names.join(", ")));
             }
         }
-        Ok(Self(program))
+        let patterns = Vec::from_iter(Pattern::ALL.iter().map(|pattern| pattern.name()));
+        match compared_patterns(source).find(|name| !patterns.contains(name)) {
+            Some(name) => Err(format!("no wait has the pattern `{name}`; there are {}", patterns.join(", "))),
+            None => Ok(Self(program)),
+        }
     }
 
     /// Its value for made-up facts, unless it fails only because of those.
@@ -52,6 +66,15 @@ impl Expression {
     pub fn value(&self, context: &Context) -> Result<Value, String> {
         self.0.execute(context).map_err(|error| error.to_string())
     }
+}
+
+/// The strings that `wait.pattern` is compared with. A misspelt one would silently never apply.
+fn compared_patterns(source: &str) -> impl Iterator<Item = &str> {
+    source.split("wait.pattern").skip(1).filter_map(|rest| {
+        let rest = rest.trim_start();
+        let string = rest.strip_prefix("==").or(rest.strip_prefix("!="))?.trim_start();
+        string.strip_prefix(['"', '\''])?.split(['"', '\'']).next()
+    })
 }
 
 /// Each `variable.fact` outside strings.

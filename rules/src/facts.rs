@@ -62,6 +62,7 @@ impl Facts {
         let busiest = analysis.efficiency.as_ref().map(|it| it.busiest.clone()).unwrap_or_default();
         Self::default()
             .with("traced", analysis.traced)
+            .with("partial", analysis.partial)
             .with("seconds", analysis.seconds)
             .count("processes", analysis.processes as u64)
             .count("threads", analysis.threads as u64)
@@ -171,8 +172,10 @@ impl<'a> Subject<'a> {
                 .who("cause_", &wait.causing)
                 .with("cause", wait.cause.to_string())
                 .with("cause_inside", wait.cause.inside)
+                .with("cause_polls", wait.cause_polls)
                 .ratio("cause_share", wait.cause_seconds, seconds)
                 .ratio("indirect", wait.indirect_seconds, seconds)
+                .with("mutual", wait.mutual)
                 .ratio("forwarded", wait.forwarded_seconds, seconds)
                 .ratio("independent", wait.independent_seconds, seconds)
                 .ratio("same_buffer", wait.same_buffer_seconds, seconds)
@@ -189,7 +192,10 @@ impl<'a> Subject<'a> {
                 .place("", &site.place)
                 .who("", &site.who)
                 .with("library", site.library.to_string())
+                .with("runtime", site.runtime.to_owned())
                 .count("calls", site.calls)
+                .count("receives", site.receives)
+                .with("idle_seconds", site.idle_seconds)
                 .with("wait_seconds", site.wait_seconds)
                 .with("spread_seconds", site.spread_seconds)
                 .count("transfers", site.transfers)
@@ -233,7 +239,8 @@ impl<'a> Subject<'a> {
                 &it.place,
                 &it.who,
                 None,
-                on_path(&[&it.place], it.seconds - it.wait_seconds),
+                // Polls last until what they look for comes, however they are written.
+                on_path(&[&it.place], it.seconds - it.wait_seconds).filter(|_| it.polls <= it.calls / 2),
                 None,
             ),
         };

@@ -30,7 +30,7 @@ pub struct RuleError {
 #[serde(deny_unknown_fields)]
 struct File {
     min_share: Option<Spanned<f64>>,
-    min_seconds: Option<f64>,
+    min_seconds: Option<Spanned<f64>>,
     #[serde(default)]
     rule: Vec<Written>,
 }
@@ -78,13 +78,19 @@ impl Rules {
         let file = path.display().to_string();
         let unreadable =
             |error| RuleError { file: file.clone(), line: None, cause: format!("cannot read it: {error}") };
-        self.add(&file, &std::fs::read_to_string(path).map_err(unreadable)?)
+        let bytes = std::fs::read(path).map_err(unreadable)?;
+        let text = std::str::from_utf8(&bytes).map_err(|error| RuleError {
+            file: file.clone(),
+            line: Some(line_at(&bytes, error.valid_up_to())),
+            cause: "this is not UTF-8; save the file in that encoding".to_owned(),
+        })?;
+        self.add(&file, text)
     }
 
     /// The same for a file's text.
     pub fn add(&mut self, file: &str, text: &str) -> Result<(), RuleError> {
         let at = |offset: usize, cause: &str| {
-            let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+            let line = line_at(text.as_bytes(), offset);
             RuleError { file: file.to_owned(), line: Some(line), cause: cause.to_owned() }
         };
         let share = |written: Option<Spanned<f64>>| match written {
@@ -96,7 +102,12 @@ impl Rules {
         let parsed: File = toml::from_str(text)
             .map_err(|error| at(error.span().map_or(0, |it| it.start), error.message()))?;
         self.min_share = share(parsed.min_share)?.unwrap_or(self.min_share);
-        self.min_seconds = parsed.min_seconds.unwrap_or(self.min_seconds);
+        if let Some(seconds) = parsed.min_seconds {
+            if !(0.0..).contains(seconds.get_ref()) {
+                return Err(at(seconds.span().start, "`min_seconds` is a number of seconds from 0 up"));
+            }
+            self.min_seconds = seconds.into_inner();
+        }
         let (mut added, mut names) = (0, Vec::new());
         for written in parsed.rule {
             let (name, here) =
@@ -151,6 +162,15 @@ impl Rules {
         self.rules.iter().filter(move |rule| rule.kind == kind && rule.enabled)
     }
 
+    pub(crate) fn min_share(&self) -> f64 {
+        self.min_share
+    }
+
+    /// Whether what falls short of a rule's threshold still counts together with others.
+    pub(crate) fn adds_up(&self, rule: &Rule, seconds: f64) -> bool {
+        rule.min_share.is_none() && seconds >= self.min_seconds
+    }
+
     pub(crate) fn matters(&self, rule: &Rule, seconds: f64, share: f64) -> bool {
         share.is_finite() && share >= rule.min_share.unwrap_or(self.min_share) && seconds >= self.min_seconds
     }
@@ -171,6 +191,10 @@ impl Rule {
         let Some((hint, at)) = &self.hint else { return Ok(String::new()) };
         hint.text(context).map_err(|cause| at.because(cause))
     }
+}
+
+fn line_at(text: &[u8], offset: usize) -> usize {
+    1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
 }
 
 fn locate<T>(result: Result<T, String>, at: RuleError) -> Result<Located<T>, RuleError> {

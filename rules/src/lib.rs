@@ -9,13 +9,17 @@ mod verdict;
 
 use std::collections::{BTreeSet, HashSet};
 
-use facts::Subject;
+use facts::{Kind, Subject};
 pub use file::{RuleError, Rules};
 use waylay_analysis::trace::Trace;
 use waylay_analysis::waits::{Analysis, Code, Fix, Instance, Options, Place, Wait, Who};
 
 /// How many findings get a prediction.
 const PREDICTED: usize = 8;
+/// Waits that are too small to matter may add up to this many times the least share of a finding.
+const NEGLIGIBLE_TOGETHER: f64 = 3.0;
+/// How many of them become findings if they add up to more.
+const MOST_SMALL: usize = 5;
 
 /// What an analysis means.
 #[derive(Clone, Debug)]
@@ -81,6 +85,8 @@ impl Diagnosis {
     fn new(mut analysis: Analysis, rules: &Rules, gains: impl FnOnce(&Analysis, &[Fix]) -> Vec<f64>) -> Self {
         let mut problems = BTreeSet::new();
         let mut found: Vec<(Finding, Option<Fix>)> = Vec::new();
+        // Waits come longest first, so these are the greatest of the small ones.
+        let (mut small, mut small_share) = (Vec::new(), 0.0);
         let mut context = facts::context(&analysis);
         for subject in Subject::all(&analysis) {
             subject.describe(&analysis, &mut context);
@@ -96,10 +102,15 @@ impl Diagnosis {
                     let Some(seconds) = rule.cost(&context, subject.seconds())? else { return Ok(()) };
                     judged.insert(topic);
                     let share = seconds / subject.capacity(&analysis);
-                    if rules.matters(rule, seconds, share) {
+                    let matters = rules.matters(rule, seconds, share);
+                    let is_small = !matters && subject.kind() == Kind::Wait && rules.adds_up(rule, seconds);
+                    if is_small {
+                        small_share += share;
+                    }
+                    if matters || is_small && small.len() < MOST_SMALL {
                         let (pattern, hint) = (pattern.to_owned(), rule.hint(&context)?);
                         let finding = subject.finding(&analysis, seconds);
-                        found.push((
+                        if matters { &mut found } else { &mut small }.push((
                             Finding { pattern, rule: rule.name.clone(), share, hint, ..finding },
                             subject.fix(),
                         ));
@@ -107,6 +118,12 @@ impl Diagnosis {
                     Ok::<(), RuleError>(())
                 };
                 problems.extend(judge().err().map(|error| error.to_string()));
+            }
+        }
+        for wait in small {
+            if small_share >= NEGLIGIBLE_TOGETHER * rules.min_share() {
+                small_share -= wait.0.share;
+                found.push(wait);
             }
         }
         found.sort_by(|one, other| other.0.share.total_cmp(&one.0.share));

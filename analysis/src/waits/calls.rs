@@ -164,6 +164,8 @@ pub(super) struct Plan<'a> {
     pub locations: Vec<usize>,
     /// By call site.
     pub traits: Vec<Traits>,
+    /// Whether any of them is in a runtime for threads.
+    pub has_teams: bool,
     by_rank: rustc_hash::FxHashMap<u32, u32>,
 }
 
@@ -190,6 +192,7 @@ impl<'a> Plan<'a> {
             world,
             locations: (0..job.locations.len()).filter(is_read).collect(),
             traits: job.call_sites.iter().map(|it| functions[it.function as usize]).collect(),
+            has_teams: functions.iter().any(|it| it.role == Role::Threads),
             by_rank,
         }
     }

@@ -11,14 +11,14 @@ mod outcome;
 mod shared;
 mod teams;
 mod thread;
+mod turns;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::atomic::Ordering;
 
 use blame::Dependency;
 use rustc_hash::FxHashMap;
 use thread::{Phase, Process, Stamp, Thread};
+use turns::{Pause, Turns};
 
 use super::calls::{Act, Call, NOBODY, Plan, Shape};
 use super::feed::Feed;
@@ -60,8 +60,7 @@ struct Engine<'a> {
     /// By location.
     threads: Vec<Thread>,
     processes: Vec<Process>,
-    /// The turns of the locations. Twice the time, plus 1 for an exit, so that entries come first.
-    queue: BinaryHeap<Reverse<(u64, u32)>>,
+    turns: Turns,
     slack: u64,
     /// The length of the whole trace.
     length: u64,
@@ -97,12 +96,13 @@ pub(super) fn replay(
     for &location in &plan.locations {
         processes[job.locations[location].process].add(location as u32, job.locations[location].kind);
     }
+    let slack = SLACK[if options.foreign_clocks { 2 } else { usize::from(job.hosts.len() > 1) }];
     let mut engine = Engine {
         plan: &plan,
         threads: job.locations.iter().map(|it| Thread::new(it, &processes[it.process])).collect(),
         processes,
-        queue: plan.locations.iter().map(|&location| Reverse((0, location as u32))).collect(),
-        slack: SLACK[if options.foreign_clocks { 2 } else { usize::from(job.hosts.len() > 1) }],
+        turns: Turns::new(&plan.locations, job.locations.len(), slack),
+        slack,
         length,
         messages: Default::default(),
         collectives: Default::default(),
@@ -117,12 +117,17 @@ pub(super) fn replay(
         last_path: ((NOBODY, 0), Path::default()),
         events: 0,
     };
+    // A program without ranks has no call that initialises, so its run begins with its process.
+    for (process, known) in engine.processes.iter().zip(&job.processes) {
+        if let Some(main) = process.main.filter(|_| known.rank.is_none() && known.windows.is_none()) {
+            engine.threads[main as usize].begin(known.start);
+        }
+    }
     Feed::with(trace, &plan, |feed| {
         let mut report_at = 0;
-        while let Some(Reverse((turn, location))) = engine.queue.pop() {
-            if let Some(next) = engine.run(location as usize, turn, feed) {
-                engine.queue.push(Reverse((next, location)));
-            }
+        while let Some((turn, location, gives_up)) = engine.turns.next() {
+            let pause = engine.run(location, turn, gives_up, feed);
+            engine.turns.pause(location, pause);
             if let Some(progress) = options.progress.filter(|_| turn >= report_at) {
                 progress.store(
                     ((turn / 2).saturating_sub(start) / (length / 1000 + 1)).min(1000),
@@ -137,38 +142,71 @@ pub(super) fn replay(
 }
 
 impl Engine<'_> {
-    /// Runs a location as far as it can go, and gives its next turn.
-    fn run(&mut self, location: usize, turn: u64, feed: &Feed) -> Option<u64> {
-        let horizon = self.queue.peek().map_or(u64::MAX, |next| next.0.0).max(turn);
+    /// Runs a location as far as it can go.
+    fn run(&mut self, location: usize, turn: u64, mut gives_up: bool, feed: &Feed) -> Pause {
+        let mut horizon = self.turns.horizon().max(turn);
         let mut ahead = 0;
         loop {
             let thread = &mut self.threads[location];
             if thread.phase == Phase::Between && !thread.advance(|batch| feed.next(location, batch)) {
                 self.end(location);
-                return None;
+                return Pause::Ended;
             }
             let call = thread.call;
+            if thread.phase == Phase::Entering
+                && self.plan.traits[call.site as usize].asks
+                && self.pass_over(location, &call)
+            {
+                continue;
+            }
+            let thread = &self.threads[location];
             let ordered = call.ordered || thread.has_siblings;
             if thread.phase == Phase::Entering {
                 if 2 * call.enter > horizon {
                     ahead += 1;
                     if ordered || ahead > RUN_AHEAD {
-                        return Some(2 * call.enter);
+                        return Pause::Until(2 * call.enter);
                     }
                 }
                 self.enter(location, &call);
+                // That may have woken somebody who is further behind.
+                horizon = self.turns.horizon().max(turn);
             }
-            let exit = 2 * call.leave + 1;
+            // A team is joined after its members have ended, even if a coarse clock shows one time.
+            let exit =
+                2 * call.leave + 1 + u64::from(call.role == Role::Threads && call.shape == Shape::Closing);
             match self.readiness(location) {
                 Readiness::Known => {}
-                _ if exit > horizon => return Some(exit),
-                Readiness::Open => {}
-                Readiness::Missing if horizon - exit >= 2 * self.slack => {}
-                // Each retry waits twice as long as the one before.
-                Readiness::Missing => return Some(exit + (2 * (horizon - exit) + 2).min(2 * self.slack)),
+                _ if exit > horizon => return Pause::Until(exit),
+                Readiness::Missing if !gives_up => return Pause::Blocked(exit),
+                Readiness::Open | Readiness::Missing => {}
             }
+            gives_up = false;
             self.leave(location, &call);
         }
+    }
+
+    /// Only counts a call that asks something, so that the code around it stays one piece.
+    fn pass_over(&mut self, location: usize, call: &Call) -> bool {
+        let thread = &mut self.threads[location];
+        let acts = &thread.batch.acts[thread.acts()];
+        let asks =
+            |act: &Act| matches!(*act, Act::Polled { site, .. } if self.plan.traits[site as usize].asks);
+        if !matches!(call.shape, Shape::Whole | Shape::Polls) || !acts.iter().all(asks) {
+            return false;
+        }
+        for act in acts {
+            if let Act::Polled { site, calls, nanoseconds } = *act {
+                self.tallies.sites[site as usize].called(location as u32, calls, nanoseconds);
+            }
+        }
+        if acts.is_empty() {
+            self.tallies.sites[call.site as usize].called(location as u32, 1, call.leave - call.enter);
+        }
+        // A barrier beside a clock bounds a measurement.
+        (thread.phase, thread.last_collective) = (Phase::Between, None);
+        self.events += 2;
+        true
     }
 
     fn enter(&mut self, location: usize, call: &Call) {
@@ -183,6 +221,7 @@ impl Engine<'_> {
             self.follow_fork(location, call);
         }
         let (mut sends, mut others) = (false, call.acts == 0 && call.role != Role::Ranks);
+        let mut polls = 0_u64;
         for index in self.threads[location].acts() {
             let act = self.threads[location].batch.acts[index];
             sends |= matches!(act, Act::Send { .. });
@@ -204,9 +243,9 @@ impl Engine<'_> {
                 Act::Polled { site, calls, nanoseconds } => {
                     let tally = &mut self.tallies.sites[site as usize];
                     tally.called(location as u32, calls, nanoseconds);
-                    tally.polls = tally.polls.saturating_add(calls);
-                    tally.polling += call.leave - call.enter;
+                    tally.polled(calls, nanoseconds, call.leave - call.enter);
                     self.threads[location].polled(call.role, nanoseconds);
+                    polls = polls.saturating_add(calls);
                 }
                 Act::AwaitDevice => self.threads[location].needs.push(Need::Turn),
                 Act::Nothing => {}
@@ -214,6 +253,7 @@ impl Engine<'_> {
         }
         let traits = self.plan.traits[call.site as usize];
         let thread = &mut self.threads[location];
+        thread.note_polls(call, traits.tests, polls);
         if others || !sends && call.acts == 0 && traits.tests {
             thread.last_send = None;
         }
@@ -248,7 +288,11 @@ impl Engine<'_> {
                 self.complete_shared(location, call);
                 self.complete_team(location, call);
             }
-            self.depend(location, call, !traits.tests);
+            if traits.tests {
+                self.depend_by_polling(location, call);
+            } else {
+                self.depend(location, call);
+            }
         }
         let thread = &mut self.threads[location];
         let start = thread.start_of(call);
@@ -256,11 +300,13 @@ impl Engine<'_> {
             let tally = &mut self.tallies.sites[call.site as usize];
             tally.called(location as u32, 1, call.leave - start);
             if traits.tests && call.acts == 0 {
-                tally.polls += 1;
-                tally.polling += call.leave - start;
+                tally.polled(1, call.leave - start, call.leave - start);
             }
         }
         thread.pass(location as u32, call);
+        if call.acts > 0 && call.shape != Shape::Polls {
+            thread.spinning_since = None;
+        }
         if traits.initialises && !std::mem::replace(&mut self.processes[thread.process].initialised, true) {
             thread.restart(call.leave);
             self.processes[thread.process].restart(location as u32, call.leave);

@@ -77,7 +77,8 @@ impl<'a> Feed<'a> {
         if requests.locations.len() < 2 * self.slots.len() {
             requests.locations.push_back(location);
         }
-        if requests.sleepers > 0 {
+        // Waking a thread takes longer than decoding one small batch.
+        if requests.sleepers > 0 && requests.locations.len() * self.batch >= BATCH.1 / 2 {
             self.requested.notify_one();
         }
     }

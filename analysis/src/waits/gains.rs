@@ -16,9 +16,16 @@ pub(super) type Gains = [f64; LANES];
 /// A change to the program whose gain can be predicted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Fix {
-    pub(super) activity: Activity,
+    activity: Activity,
     /// Whether all of the activity goes, not only what one side does more than another.
-    pub(super) whole: bool,
+    whole: bool,
+}
+
+impl Fix {
+    #[inline]
+    pub(super) fn new(activity: Activity, whole: bool) -> Self {
+        Self { activity: activity.by_any_way(), whole }
+    }
 }
 
 pub(super) struct Lanes {

@@ -26,6 +26,13 @@ impl Activity {
     pub fn inside(site: u32) -> Self {
         Self { after: Self::INSIDE, before: site }
     }
+
+    /// The same for all code that leads to one call. A loop's body comes after another call in its
+    /// first round, or after a step that only some rounds have, and is still one thing to fix.
+    #[inline]
+    pub fn by_any_way(self) -> Self {
+        Self { after: if self.after == Self::INSIDE { Self::INSIDE } else { Self::EDGE }, ..self }
+    }
 }
 
 /// An activity on one location.
@@ -42,6 +49,8 @@ pub(super) enum Kind {
     Overhead,
     Wait,
     ReceiveWait,
+    /// A wait for the other threads of its own team.
+    TeamWait,
 }
 
 /// Some time that lies evenly between two moments. Waits carry their root cause.
@@ -65,7 +74,7 @@ impl Entry {
     }
 
     pub fn is_wait(&self) -> bool {
-        matches!(self.kind, Kind::Wait | Kind::ReceiveWait)
+        matches!(self.kind, Kind::Wait | Kind::ReceiveWait | Kind::TeamWait)
     }
 }
 
@@ -79,6 +88,22 @@ impl History {
         if entry.end > entry.start {
             self.0.push(entry);
         }
+    }
+
+    /// Makes a wait of a stretch that has turned out to be one.
+    pub fn overwrite(&mut self, start: u64, end: u64, shares: &[Share], kind: Kind) {
+        let later = self.0.split_off(self.0.partition_point(|entry| entry.end <= start));
+        let part = |entry: &Entry, start: u64, end: u64| Entry {
+            start,
+            end,
+            amount: entry.within(start, end),
+            ..*entry
+        };
+        later.iter().for_each(|entry| self.push(part(entry, entry.start, start)));
+        shares
+            .iter()
+            .for_each(|it| self.push(Entry { start, end, amount: it.amount, cause: it.cause, kind }));
+        later.iter().for_each(|entry| self.push(part(entry, entry.start.max(end), entry.end)));
     }
 
     pub fn end(&self) -> u64 {
@@ -148,21 +173,49 @@ impl std::ops::Deref for Shares {
 }
 
 /// Why one side came later than another: its excess work, and its own waits.
-#[derive(Default)]
 pub(super) struct Lateness {
     pub parts: Vec<Share>,
+    /// By [`slot`]: the index of the latest part there, unless it is left over from other parts.
+    index: [u32; 256],
+}
+
+#[inline]
+fn slot(activity: Activity, indirect: bool) -> usize {
+    let mixed = activity.before.wrapping_mul(4).wrapping_add(activity.after.wrapping_mul(74));
+    (mixed as u8 | u8::from(indirect)) as usize
+}
+
+impl Default for Lateness {
+    fn default() -> Self {
+        Self { parts: Vec::new(), index: [0; 256] }
+    }
 }
 
 impl Lateness {
+    /// The index of a part, which is searched for only if another has its slot.
+    #[inline]
+    fn find(&self, wanted: usize, is_it: impl Fn(&Share) -> bool) -> Option<usize> {
+        let index = self.index[wanted] as usize;
+        match self.parts.get(index)? {
+            part if is_it(part) => Some(index),
+            part if slot(part.cause.activity, part.indirect) == wanted => self.parts.iter().position(is_it),
+            _ => None,
+        }
+    }
+
     /// Starts with all that the late side did between two moments.
     #[inline]
     pub fn of(&mut self, late: &History, since: u64, until: u64) {
         self.parts.clear();
         for entry in late.between(since, until) {
             let (amount, indirect) = (entry.within(since, until), entry.is_wait());
-            match self.parts.iter_mut().find(|it| it.cause == entry.cause && it.indirect == indirect) {
-                Some(part) => part.amount += amount,
-                None => self.parts.push(Share { cause: entry.cause, amount, indirect }),
+            let slot = slot(entry.cause.activity, indirect);
+            match self.find(slot, |it| it.cause == entry.cause && it.indirect == indirect) {
+                Some(index) => self.parts[index].amount += amount,
+                None => {
+                    self.index[slot] = self.parts.len() as u32;
+                    self.parts.push(Share { cause: entry.cause, amount, indirect });
+                }
             }
         }
     }
@@ -170,14 +223,21 @@ impl Lateness {
     /// Takes away the work that the punctual side did as well.
     #[inline]
     pub fn less(&mut self, punctual: &History, since: u64, until: u64) {
-        for entry in punctual.between(since, until).filter(|entry| !entry.is_wait()) {
+        for entry in
+            punctual.between(since, until).filter(|it| !matches!(it.kind, Kind::Wait | Kind::ReceiveWait))
+        {
+            // Waiting for its own threads is a process's work, as other processes see it.
             let done = entry.cause.activity;
-            let same = |part: &Share| !part.indirect && part.cause.activity == done;
+            let same = |part: &Share| part.indirect == entry.is_wait() && part.cause.activity == done;
             // Two sides often do the same work after one call, and then make different calls.
             let alike = |part: &Share| {
-                !part.indirect && part.cause.activity.after == done.after && done.after != Activity::INSIDE
+                !part.indirect
+                    && !entry.is_wait()
+                    && part.cause.activity.after == done.after
+                    && done.after != Activity::INSIDE
             };
-            let found = self.parts.iter().position(same).or_else(|| self.parts.iter().position(alike));
+            let found =
+                self.find(slot(done, entry.is_wait()), same).or_else(|| self.parts.iter().position(alike));
             if let Some(index) = found {
                 self.parts[index].amount -= entry.within(since, until);
             }

@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use super::{Efficiency, Fix, Pattern};
 use crate::Site;
+use crate::stalls::Unanswered;
 
 /// The facts about one launch of a job.
 #[derive(Clone, Debug, Default)]
 pub struct Analysis {
     /// Whether there was a trace. Without one there are only `efficiency` and `sites`.
     pub traced: bool,
+    /// Whether data is missing, so that time in a call may be waiting that the trace does not show.
+    pub partial: bool,
     /// The launch.
     pub world: usize,
     /// The time from the end of initialisation to the start of finalisation.
@@ -35,6 +38,8 @@ pub struct Analysis {
     pub sites: Vec<SiteFacts>,
     /// The chain of work that set the length of the run.
     pub critical_path: CriticalPath,
+    /// The requests without a partner, of the processes that did not end in good order.
+    pub unanswered: Vec<Unanswered>,
     /// What is missing or doubtful.
     pub warnings: Vec<String>,
     pub(super) gains: Vec<(Fix, f64)>,
@@ -140,10 +145,14 @@ pub struct WaitGroup {
     pub cause: Code,
     /// Who ran it.
     pub causing: Who,
+    /// Whether the call that ends `cause` mostly found nothing to do.
+    pub cause_polls: bool,
     /// The part of the time that is due to `cause`. The rest has many small causes.
     pub cause_seconds: f64,
     /// The part that came through other waits.
     pub indirect_seconds: f64,
+    /// From 0 to 1: how far those who wait are the same, and in the same parts, as those who cause it.
+    pub mutual: f64,
     /// The part spent on messages sent from a buffer that the sender had just received into.
     pub forwarded_seconds: f64,
     /// The part spent on messages sent from another buffer.
@@ -186,6 +195,8 @@ pub struct SiteFacts {
     pub place: Place,
     /// The library; empty for a region.
     pub library: Arc<str>,
+    /// What the library runs: `ranks`, `threads`, `device`, or nothing.
+    pub runtime: &'static str,
     /// Who called.
     pub who: Who,
     /// How many calls there were.
@@ -194,8 +205,13 @@ pub struct SiteFacts {
     pub seconds: f64,
     /// The part of that which is waiting of some pattern.
     pub wait_seconds: f64,
-    /// Without a trace: the part beyond what the process with the least spent there.
+    /// Without a trace: the part beyond what the process with the least spent there. For a parallel
+    /// region, its threads' waiting for each other.
     pub spread_seconds: f64,
+    /// Without a trace, for a parallel region: its workers' time in the serial code before it.
+    pub idle_seconds: f64,
+    /// The receives that they completed.
+    pub receives: u64,
     /// The messages, one-sided accesses and copies that they started.
     pub transfers: u64,
     /// The bytes of those.
@@ -250,12 +266,28 @@ impl Place {
     }
 }
 
+impl Code {
+    /// Whether both end in the same call, and so are one thing to fix.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.place, self.inside) == (&other.place, other.inside)
+    }
+
+    /// Where someone is who runs it: `inside MPI_Send at …`, or `in the code before …`.
+    pub fn whereabouts(&self) -> String {
+        if self.inside { format!("inside {}", self.place) } else { format!("in {self}") }
+    }
+}
+
 impl std::fmt::Display for Place {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let has_line = self.site.frames.first().is_some_and(|it| it.line.is_some() || it.offset.is_some());
-        match self.position() {
-            Some(function) if !has_line => write!(f, "{} in {function}", self.call),
-            Some(position) => write!(f, "{} at {position}", self.call),
+        match self.site.frames.first() {
+            // A function says more than an address does. Its parameters would only make it long.
+            Some(crate::Frame { line: None, function: Some(function), .. }) => {
+                let name =
+                    function.split_once('(').map(|it| it.0).filter(|it| !it.is_empty() && !it.ends_with(':'));
+                write!(f, "{} in {}", self.call, name.unwrap_or(function))
+            }
+            Some(frame) => write!(f, "{} at {}", self.call, frame.position()),
             None => f.write_str(&self.call),
         }
     }
@@ -266,6 +298,7 @@ impl std::fmt::Display for Code {
         match &self.after {
             _ if self.inside => write!(f, "the time in {}", self.place),
             Some(after) if self.place.call.is_empty() => write!(f, "the code after {after}"),
+            Some(after) if *after == self.place => write!(f, "the code from one {after} to the next"),
             Some(after) => write!(f, "the code between {after} and {}", self.place),
             None => write!(f, "the code before {}", self.place),
         }

@@ -18,12 +18,26 @@ pub(super) enum Role {
     Outside,
 }
 
+impl Role {
+    /// Its name in rules.
+    pub fn runtime(self) -> &'static str {
+        match self {
+            Self::Ranks => "ranks",
+            Self::Threads => "threads",
+            Self::Device => "device",
+            Self::Program | Self::Outside => "",
+        }
+    }
+}
+
 /// What a function's name says about its calls.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Traits {
     pub role: Role,
     /// It returns at once, whatever it finds.
     pub tests: bool,
+    /// It only asks for the time or the like. Such calls stand in helpers, and so tell no code apart.
+    pub asks: bool,
     pub initialises: bool,
     pub finalises: bool,
 }
@@ -42,7 +56,13 @@ impl Traits {
         };
         Self {
             role,
-            tests: role == Role::Ranks && has(&["_test", "_iprobe", "_improbe", "_get_status", "_parrived"]),
+            tests: role == Role::Ranks
+                && has(&["_test", "_iprobe", "_improbe", "_get_status", "_parrived"])
+                && !has(&["_topo_", "_test_inter", "_test_cancelled"]),
+            asks: role == Role::Ranks
+                && ["_wtime", "_wtick", "_comm_rank", "_comm_size", "_my_pe", "_n_pes"]
+                    .iter()
+                    .any(|it| name.ends_with(it)),
             initialises: role == Role::Ranks
                 && ["mpi_init", "mpi_init_thread", "shmem_init", "shmem_init_thread"].contains(&&*name),
             finalises: role == Role::Ranks && ["mpi_finalize", "shmem_finalize"].contains(&&*name),

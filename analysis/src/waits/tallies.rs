@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::history::{Activity, Share, Shares};
+use super::roles::Traits;
 use super::{Analysis, Code, Fix, Instance, Pattern, Place, SiteFacts, Total, Traffic, Wait, WaitGroup, Who};
 use crate::trace::Job;
 
@@ -64,7 +65,9 @@ pub(super) struct SiteTally {
     pub received: u64,
     pub bytes: u64,
     pub polls: u64,
+    /// The time from the first to the last of each run of polls, and the part of it inside them.
     pub polling: u64,
+    pub in_polls: u64,
     pub beside_collective: u64,
     /// One bit for each location.
     callers: Vec<u64>,
@@ -80,6 +83,12 @@ impl SiteTally {
             self.callers.resize(word + 1, 0);
         }
         self.callers[word] |= 1 << (location % 64);
+    }
+
+    pub fn polled(&mut self, calls: u64, inside: u64, length: u64) {
+        self.polls = self.polls.saturating_add(calls);
+        self.in_polls = self.in_polls.saturating_add(inside);
+        self.polling = self.polling.saturating_add(length);
     }
 
     #[inline]
@@ -175,16 +184,21 @@ impl<'a> Tallies<'a> {
         }
     }
 
-    pub fn finish(self, names: &Names, analysis: &mut Analysis) {
+    pub fn finish(self, names: &Names, traits: &[Traits], analysis: &mut Analysis) {
         let totals = Pattern::ALL.iter().zip(self.patterns).filter(|(_, total)| total.1 > 0);
         analysis.patterns =
             totals.map(|(&it, (time, instances))| (it, Total { seconds: time * 1e-9, instances })).collect();
 
-        let mut by_place: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for ((pattern, site, activity), group) in self.groups {
-            by_place.entry((pattern, site)).or_default().push((activity, group));
+        let mut groups = Vec::from_iter(self.groups);
+        groups.sort_by(|one, other| other.1.amount.total_cmp(&one.1.amount).then(one.0.cmp(&other.0)));
+        let mut by_place: BTreeMap<_, BTreeMap<Activity, (Activity, Group)>> = BTreeMap::new();
+        for ((pattern, site, activity), group) in groups {
+            let causes = by_place.entry((pattern, site)).or_default();
+            // The way that matters most gives the cause its name.
+            causes.entry(activity.by_any_way()).or_insert((activity, Group::default())).1.merge(&group);
         }
-        for ((pattern, site), mut causes) in by_place {
+        for ((pattern, site), causes) in by_place {
+            let mut causes = Vec::from_iter(causes.into_values());
             causes.sort_by(|one, other| other.1.amount.total_cmp(&one.1.amount).then(one.0.cmp(&other.0)));
             let whole: f64 = causes.iter().map(|it| it.1.amount).sum();
             let minor =
@@ -200,24 +214,29 @@ impl<'a> Tallies<'a> {
                 late: names.place(group.most.1),
                 cause: names.code(activity),
                 causing: names.who(main_locations(&group.causing)),
+                cause_polls:
+                    self.sites.get(activity.before as usize).is_some_and(|it| it.polls > it.calls / 2),
                 cause_seconds: own * 1e-9,
                 indirect_seconds: group.indirect * 1e-9,
+                mutual: group.mutual(),
                 forwarded_seconds: group.forwarded * 1e-9,
                 independent_seconds: group.independent * 1e-9,
                 same_buffer_seconds: group.repeated * 1e-9,
                 bytes: group.most.2,
                 beside_collective: 2 * tally.beside_collective > tally.calls,
                 worst: group.worst,
-                fix: Fix {
+                fix: Fix::new(
                     activity,
-                    whole: matches!(pattern, Pattern::IdleThreads | Pattern::WaitForDevice),
-                },
+                    matches!(pattern, Pattern::IdleThreads | Pattern::WaitForDevice)
+                        && 2.0 * group.indirect < group.amount,
+                ),
             }));
         }
         analysis.waits.sort_by(|one, other| other.total.seconds.total_cmp(&one.total.seconds));
 
         let each = |it: &SiteTally| {
-            (it.time as f64 - it.waiting).max(0.0) / (it.transfers + it.received).max(1) as f64
+            (it.time.saturating_sub(it.in_polls) as f64 - it.waiting).max(0.0)
+                / (it.transfers + it.received).max(1) as f64
         };
         for ((send, receive), (count, bytes)) in BTreeMap::from_iter(self.traffic) {
             let (sending, receiving) = (&self.sites[send as usize], &self.sites[receive as usize]);
@@ -231,7 +250,9 @@ impl<'a> Tallies<'a> {
                 seconds: (each(sending) + each(receiving)) * count as f64 * 1e-9,
             });
         }
-        let called = (0..).zip(&self.sites).filter(|(_, tally)| tally.calls > 0);
+        // Starting and ending the library are no part of the run.
+        let is_timed = |site: u32| !traits[site as usize].initialises && !traits[site as usize].finalises;
+        let called = (0..).zip(&self.sites).filter(|&(site, tally)| tally.calls > 0 && is_timed(site));
         analysis.sites.extend(called.map(|(site, tally)| SiteFacts {
             place: names.place(site),
             library: names.job.function(site).library.clone().unwrap_or_default(),
@@ -239,7 +260,10 @@ impl<'a> Tallies<'a> {
             calls: tally.calls,
             seconds: tally.time as f64 * 1e-9,
             wait_seconds: tally.waiting.min(tally.time as f64) * 1e-9,
+            runtime: traits[site as usize].role.runtime(),
             spread_seconds: 0.0,
+            idle_seconds: 0.0,
+            receives: tally.received,
             transfers: tally.transfers,
             bytes: tally.bytes,
             polls: tally.polls,
@@ -250,6 +274,20 @@ impl<'a> Tallies<'a> {
 }
 
 impl Group {
+    fn mutual(&self) -> f64 {
+        let caused: f64 = self.causing.values().sum();
+        let waited = |location| self.waiting.get(location).map_or(0.0, |time| time / self.amount);
+        self.causing.iter().map(|(location, time)| (time / caused).min(waited(location))).sum()
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.absorb(other);
+        other.causing.iter().for_each(|(&location, time)| *self.causing.entry(location).or_default() += time);
+        if other.most.0 > self.most.0 {
+            (self.most, self.worst) = (other.most, other.worst);
+        }
+    }
+
     /// Takes the waiting of a minor cause, but not the cause.
     fn absorb(&mut self, other: &Self) {
         self.amount += other.amount;

@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 use test_support::Scratch;
 use test_support::synthetic::{ProcessFile, SECOND};
-use waylay_analysis::stalls::Stalls;
+use waylay_analysis::stalls::{Stalls, Unanswered};
 use waylay_analysis::{Run, Symbols};
 use waylay_format::definitions::{Communicator, RankRun};
 use waylay_format::events::{ANY, NONE};
@@ -11,6 +11,11 @@ use waylay_format::layout::{OpenCall, state};
 
 /// Each rank's function, peer and tag; a rank with no function is computing.
 fn stalls(ranks: &[(&str, i32, i32)]) -> Stalls {
+    with_requests(ranks, &[])
+}
+
+/// The same, where the trace shows these receives to be open: each with its rank, peer and tag.
+fn with_requests(ranks: &[(&str, i32, i32)], receives: &[(usize, u32, i32)]) -> Stalls {
     let scratch = Scratch::new();
     for (rank, &(name, peer, tag)) in ranks.iter().enumerate() {
         let mut file = ProcessFile::new("far", rank as u32 + 1, SECOND, 9 * SECOND);
@@ -24,7 +29,7 @@ fn stalls(ranks: &[(&str, i32, i32)]) -> Stalls {
             file.open_calls.push(OpenCall {
                 peer,
                 tag,
-                communicator: 7,
+                communicator: if name == WAITALL.0 { 0 } else { 7 },
                 start: SECOND,
                 ..OpenCall::zeroed()
             });
@@ -32,7 +37,9 @@ fn stalls(ranks: &[(&str, i32, i32)]) -> Stalls {
         file.write(scratch.path());
     }
     let run = Run::open(scratch.path()).unwrap();
-    Stalls::of(&run, &Symbols::of(&run))
+    let request =
+        |&(process, peer, tag): &_| Unanswered { process, sends: false, peer: Some(peer), tag: Some(tag) };
+    Stalls::with_requests(&run, &Symbols::of(&run), &Vec::from_iter(receives.iter().map(request)))
 }
 
 fn cycles(ranks: &[(&str, i32, i32)]) -> Vec<Vec<u32>> {
@@ -42,6 +49,7 @@ fn cycles(ranks: &[(&str, i32, i32)]) -> Vec<Vec<u32>> {
 }
 
 const BARRIER: (&str, i32, i32) = ("MPI_Barrier", NONE, NONE);
+const WAITALL: (&str, i32, i32) = ("MPI_Waitall", NONE, NONE);
 const COMPUTING: (&str, i32, i32) = ("", NONE, NONE);
 
 #[test]
@@ -65,4 +73,15 @@ fn a_chain_ends_at_the_rank_that_is_busy() {
     let stalls = stalls(&[BARRIER, ("MPI_Recv", 2, 0), COMPUTING]);
     assert_eq!(*stalls.waiters[0].awaited, [1, 2]);
     assert_eq!(stalls.holdups.iter().map(|it| it.rank).collect::<Vec<_>>(), [2]);
+}
+
+#[test]
+fn a_wait_for_several_requests_is_stuck_only_if_all_its_peers_are() {
+    let stalls = with_requests(&[WAITALL, BARRIER], &[(0, 1, 5)]);
+    assert_eq!((&stalls.deadlocks[0].cycle[..], stalls.waiters[0].tag), (&[0, 1][..], Some(5)));
+    let stalls = with_requests(&[WAITALL, BARRIER, COMPUTING], &[(0, 1, 5), (0, 2, 6)]);
+    assert_eq!(
+        (stalls.deadlocks.len(), &*stalls.waiters[0].awaited, stalls.waiters[0].tag),
+        (0, &[1, 2][..], None)
+    );
 }

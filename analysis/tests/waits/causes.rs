@@ -21,7 +21,7 @@ fn a_chain_is_blamed_on_its_root_and_gains_its_delay_once() {
         (group.pattern, &group.waiting.ranks[..], &group.causing.ranks[..]),
         (BlockedSender, &[2, 3][..], &[0][..])
     );
-    assert_eq!(group.cause.to_string(), "the code between MPI_Init and MPI_Send");
+    assert_eq!((&*group.cause.to_string(), group.mutual), ("the code between MPI_Init and MPI_Send", 0.0));
     assert_eq!(script.gains()[..2], [1000, 1000]);
     let path = analysis.critical_path.shares.iter().map(|it| (it.rank.unwrap(), micros(it.seconds)));
     assert_eq!(Vec::from_iter(path), [(0, 1010), (3, 10)]);
@@ -47,6 +47,7 @@ fn a_delay_that_moves_among_ranks_is_one_cause() {
     );
     let analysis = script.analysis();
     assert_eq!((analysis.waits.len(), &analysis.waits[0].causing.ranks[..]), (1, &[0, 1, 2, 3][..]));
+    assert_eq!(micros(analysis.waits[0].mutual), 1_000_000);
     assert!((99_600..=100_000).contains(&script.gains()[0]), "{:?}", script.gains());
     let on_path: f64 = analysis.critical_path.shares.iter().map(|it| it.seconds).sum();
     assert_eq!((micros(on_path), micros(analysis.critical_path.seconds)), (150_000, 150_000));
@@ -80,4 +81,52 @@ fn work_that_both_sides_do_is_no_cause_whichever_call_ends_it() {
     script.call(0, "MPI_Recv", 400, 600, [received(1, 0)]);
     let causes = script.analysis().waits.into_iter().map(|group| group.cause.to_string());
     assert_eq!(Vec::from_iter(causes), ["the code between MPI_Bsend and MPI_Send"]);
+}
+
+#[test]
+fn a_loop_is_one_cause_however_it_is_entered_or_timed() {
+    let mut script = Script::new(2);
+    for start in [0, 100, 200] {
+        script.call(1, "MPI_Wtime", start + 1, start + 1, []).call(
+            1,
+            "MPI_Wtime",
+            start + 99,
+            start + 99,
+            [],
+        );
+        script.all("MPI_Barrier", Operation::Barrier, &[start + 20, start + 100], start + 100);
+    }
+    let causes = script.analysis().waits.into_iter().map(|group| group.cause.to_string());
+    assert_eq!(Vec::from_iter(causes), ["the code from one MPI_Barrier to the next"]);
+    assert_eq!(script.gains(), [240]);
+}
+
+#[test]
+fn a_chain_goes_through_a_loop_that_only_polls() {
+    for (step, cause) in [(10, 0), (200, 1)] {
+        let mut script = Script::new(3);
+        script.call(0, "MPI_Send", 1000, 1000, [send(1, 0)]);
+        (0..1000).step_by(step).for_each(|time| _ = script.call(1, "MPI_Test", time, time + 5, []));
+        script.call(1, "MPI_Test", 1000, 1000, [received(0, 0)]).call(
+            1,
+            "MPI_Send",
+            1000,
+            1000,
+            [send(2, 0)],
+        );
+        script.call(2, "MPI_Recv", 0, 1000, [received(1, 0)]);
+        assert_eq!(script.totals(), [(LateSender, 1000)]);
+        assert_eq!(script.analysis().waits[0].causing.ranks, [cause]);
+        assert_eq!(script.gains(), [if cause == 0 { 1000 } else { 0 }]);
+    }
+}
+
+#[test]
+fn a_barrier_is_beside_a_collective_only_with_no_work_between() {
+    for (work, beside) in [(1, true), (500, false)] {
+        let mut script = Script::new(2);
+        script.all("MPI_Barrier", Operation::Barrier, &[10, 100], 100);
+        script.all("MPI_Allreduce", Operation::Allreduce, &[100 + work; 2], 700);
+        assert_eq!(script.analysis().waits[0].beside_collective, beside);
+    }
 }

@@ -42,3 +42,17 @@ fn a_missing_rank_is_not_blamed() {
     assert_eq!(script.totals(), [(WaitAtBarrier, 20)]);
     assert!(script.analysis().warnings[0].contains("only 2 of 3 ranks"));
 }
+
+#[test]
+fn small_clock_errors_do_not_add_up_along_a_chain() {
+    const RANKS: usize = 40;
+    let mut script = Script::new(RANKS as u32);
+    script.call(RANKS - 1, "MPI_Send", 1200, 1200, [send(RANKS as i32 - 2, 0)]);
+    for rank in 0..RANKS - 1 {
+        // Every other clock is a microsecond behind.
+        let time = 1199 + rank as u64 % 2;
+        script.call(rank, "MPI_Recv", 10, time, [received(rank as i32 + 1, 0)]);
+        script.call(rank, "MPI_Send", time, time, (rank > 0).then(|| send(rank as i32 - 1, 0)));
+    }
+    assert_eq!(script.analysis().messages, Messages { matched: 39, unmatched: 0, clock_violations: 20 });
+}

@@ -2,6 +2,7 @@
 
 mod causes;
 mod damage;
+mod nonsense;
 mod patterns;
 mod random;
 mod threads;

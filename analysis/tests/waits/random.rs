@@ -57,6 +57,8 @@ struct Generator {
     completions: Vec<(usize, u64, u64, Vec<End>)>,
     expected: BTreeMap<Pattern, u64>,
     messages: u64,
+    /// For each rank: the time of each send, and as `None` each call that ends a run of sends.
+    sends: [Vec<Option<u64>>; RANKS],
 }
 
 impl Generator {
@@ -65,6 +67,9 @@ impl Generator {
         self.now[rank] =
             ends.iter().filter(|end| end.must_wait).map(|end| end.other.0).fold(enter, u64::max) + 2;
         self.script.call(rank, name, enter, self.now[rank], ends.iter().map(|end| end.event.clone()));
+        if ends.iter().any(|end| end.receives) {
+            self.sends[rank].push(None);
+        }
         self.completions.push((rank, enter, self.now[rank], ends));
     }
 
@@ -88,6 +93,7 @@ impl Generator {
                 self.messages += 1;
                 let (to, communicator) = ((from + hop) % RANKS, 1);
                 let (sent, posted) = ((self.now[from] + 1, from), (self.now[to] + 1, to));
+                self.sends[from].push(Some(sent.0));
                 let request = if blocks.0 { 0 } else { self.messages };
                 let event = Event::Send(events::Send {
                     communicator,
@@ -144,6 +150,7 @@ impl Generator {
                         now = now.max(until);
                     }
                     self.now[rank] = now + 2;
+                    self.sends[rank].push(None);
                     self.script.call(
                         rank,
                         "MPI_Collective",
@@ -157,12 +164,14 @@ impl Generator {
     }
 
     fn expect_messages(&mut self) {
-        let latest = |ends: &[End]| ends.iter().filter(|end| end.receives).map(|end| end.other).max();
+        // Of two sends at one moment, the one that is listed last counts.
+        let latest =
+            |ends: &[End]| ends.iter().filter(|end| end.receives).map(|end| end.other).max_by_key(|it| it.0);
         let wait_of =
             |(_, enter, _, ends): &(usize, u64, u64, Vec<End>)| latest(ends).filter(|it| it.0 > *enter);
         for (index, call @ (rank, enter, leave, ends)) in self.completions.iter().enumerate() {
             let mut add = |pattern, time| *self.expected.entry(pattern).or_default() += time;
-            let Some((sent, _)) = wait_of(call) else {
+            let Some((sent, sender)) = wait_of(call) else {
                 let posts =
                     ends.iter().filter(|end| !end.receives && end.other.0 < *leave).map(|end| end.other.0);
                 add(LateReceiver, posts.max().unwrap_or(0).saturating_sub(*enter));
@@ -174,8 +183,17 @@ impl Generator {
                 WrongOrder,
                 if later.filter(|end| end.receives).any(|end| end.other.0 < sent) { sent - enter } else { 0 },
             );
-            // Of two sends at one moment, the one that is listed last counts.
-            let sender = ends.iter().rfind(|end| end.receives && end.other.0 == sent).unwrap().other.1;
+            let in_turn = |first: u64, second: u64, waiting_since: u64| {
+                waiting_since < first
+                    && self.sends[sender].windows(2).any(|it| it == [Some(first), Some(second)])
+            };
+            let mut others = self.completions.iter().filter(|it| it.0 != *rank);
+            let is_shared = others.any(|other| {
+                wait_of(other).is_some_and(|(theirs, from)| {
+                    from == sender && (in_turn(sent, theirs, other.1) || in_turn(theirs, sent, *enter))
+                })
+            });
+            add(MultipleOutput, if is_shared { sent - enter } else { 0 });
             for theirs in self.completions.iter().filter(|it| it.0 == sender) {
                 add(
                     BlockedSender,
@@ -191,15 +209,14 @@ proptest! {
 
     #[test]
     fn waits_agree_with_the_definitions(actions in prop::collection::vec(action(), 0..120)) {
-        let (now, open, completions, expected, messages) = Default::default();
-        let mut generator = Generator { script: Script::new(RANKS as u32), now, open, completions, expected, messages };
+        let (now, open, completions, expected, messages, sends) = Default::default();
+        let mut generator = Generator { script: Script::new(RANKS as u32), now, open, completions, expected, messages, sends };
         actions.iter().for_each(|action| generator.act(action));
         (0..RANKS).for_each(|rank| generator.act(&Action::Wait(rank, u8::MAX)));
         generator.expect_messages();
 
         let analysis = generator.script.analysis();
-        let mut totals = generator.script.totals();
-        totals.retain(|it| it.0 != MultipleOutput);
+        let totals = generator.script.totals();
         prop_assert_eq!(&totals, &Vec::from_iter(generator.expected.into_iter().filter(|it| it.1 > 0)));
         prop_assert_eq!((analysis.messages.matched, analysis.messages.unmatched), (generator.messages, 0));
         let grouped = micros(analysis.waits.iter().map(|group| group.total.seconds).sum());

@@ -33,6 +33,50 @@ fn imbalance_leaves_out_the_tasks_run_meanwhile() {
 }
 
 #[test]
+fn a_program_without_ranks_begins_with_its_process() {
+    let mut script = Script::new(1);
+    (script.job.processes[0].rank, script.steps[0]) = (None, Vec::new());
+    let worker = script.thread(0);
+    script.enter(0, "omp parallel", 300).call(0, "work", 300, 400, member(0)).leave(0, 400, fork());
+    script.call(worker, "work", 300, 400, member(1));
+    let analysis = script.analysis();
+    assert_eq!(
+        (script.totals(), analysis.efficiency.unwrap().overall.parallel),
+        (vec![(IdleThreads, 300)], 0.625)
+    );
+    assert_eq!(analysis.waits[0].cause.to_string(), "the code before omp parallel");
+}
+
+#[test]
+fn a_rank_that_is_late_for_its_thread_passes_the_blame_on() {
+    let mut script = Script::new(2);
+    let worker = script.thread(1);
+    script.enter(1, "omp parallel", 0).call(1, "work", 0, 100, member(0)).leave(1, 300, fork());
+    script.call(worker, "work", 0, 300, member(1)).call(0, "work", 0, 100, []);
+    script.all("MPI_Barrier", events::Operation::Barrier, &[100, 300], 300);
+    let analysis = script.analysis();
+    let at_barrier = analysis.waits.iter().find(|group| group.pattern == WaitAtBarrier).unwrap();
+    assert_eq!(
+        (&*at_barrier.cause.to_string(), &at_barrier.causing.locations[..]),
+        ("the time in work", &[worker][..])
+    );
+    assert_eq!(script.gains(), [200, 200]);
+}
+
+#[test]
+fn the_gain_of_serial_code_reaches_the_ranks_that_waited_for_it() {
+    let mut script = Script::new(2);
+    script.all("MPI_Barrier", events::Operation::Barrier, &[0, 500], 500);
+    let worker = script.thread(0);
+    script.enter(0, "omp parallel", 501).call(0, "work", 502, 600, member(0)).leave(0, 600, fork());
+    script.call(worker, "work", 502, 600, member(1));
+    let other = script.thread(1);
+    script.enter(1, "omp parallel", 501).call(1, "work", 502, 600, member(0)).leave(1, 600, fork());
+    script.call(other, "work", 502, 600, member(1));
+    assert_eq!(script.gains(), [500, 500]);
+}
+
+#[test]
 fn a_lock_is_blamed_on_its_holder() {
     let acquired = || [Event::LockAcquired(events::LockAcquired { lock: 5, order: 0 })];
     let released = || [Event::LockReleased(events::LockReleased { lock: 5, order: 0 })];

@@ -16,9 +16,17 @@ fn place(waiter: &Waiter) -> Place {
     Place { call: waiter.function.as_str().into(), site: waiter.site.clone() }
 }
 
-/// The verdict's last line, where a deadlock matters more than any gain.
+/// The verdict's last line, where a job that is stuck matters more than any gain.
 pub fn verdict(stalls: &Stalls) -> Option<String> {
-    let deadlock = stalls.deadlocks.first()?;
+    let Some(deadlock) = stalls.deadlocks.first() else {
+        let world = stalls.holdups.first()?.world;
+        let waiting = stalls.waiters.iter().filter(|it| it.world == world && !it.awaited.is_empty());
+        let awaited = stalls.holdups.iter().filter(|it| it.world == world).map(|it| it.rank);
+        let (waiting, awaited) = (words::ranks(waiting.map(|it| it.rank)), words::ranks(awaited));
+        return Some(format!(
+            "The job has not finished: the data ends with {waiting} waiting for {awaited}."
+        ));
+    };
     let ranks = words::ranks(deadlock.cycle.iter().map(|&index| stalls.waiters[index].rank));
     Some(match deadlock.certain {
         true => format!("The job is in a deadlock of {ranks}."),

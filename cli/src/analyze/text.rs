@@ -62,15 +62,24 @@ fn describe(findings: &[Finding], analysis: &Analysis, lines: &mut Vec<String>) 
     let label = if finding.worst.is_some() { "waiting" } else { "calls" };
     labelled(label, &format!("{} in {}, {times}", finding.waiting, finding.place), lines);
     lines.extend(excerpt(&finding.place, 0));
+    let has_same_cause =
+        |it: &Finding| it.cause.iter().zip(&finding.cause).any(|(one, other)| one.code.is_like(&other.code));
     if let Some(cause) = &finding.cause {
         let part = Some(cause.seconds / finding.seconds).filter(|&part| part < 0.9);
         let part = part.map(|part| format!(" ({}; the rest has smaller causes)", units::share(part, 1.0)));
-        labelled("cause", &format!("{} in {}{}", cause.who, cause.code, part.unwrap_or_default()), lines);
-        lines.extend(excerpt(&cause.code.place, if cause.code.inside { 0 } else { 2 }));
+        labelled(
+            "cause",
+            &format!("{} {}{}", cause.who, cause.code.whereabouts(), part.unwrap_or_default()),
+            lines,
+        );
+        let is_shown =
+            earlier.iter().any(has_same_cause) || cause.code.inside && cause.code.place == finding.place;
+        if !is_shown {
+            lines.extend(excerpt(&cause.code.place, if cause.code.inside { 0 } else { 2 }));
+        }
     }
     if let Some(gain) = finding.gain {
-        let code = |it: &Finding| it.cause.as_ref().map(|cause| cause.code.clone());
-        let same = earlier.iter().position(|it| it.gain == finding.gain && code(it) == code(finding));
+        let same = earlier.iter().position(|it| it.gain == finding.gain && has_same_cause(it));
         let gain = match same {
             Some(index) => format!("that of finding {}, which has the same cause", index + 1),
             None if gain < 0.002 * analysis.seconds => {

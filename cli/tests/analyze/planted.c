@@ -42,6 +42,11 @@ static void messages(const char *name) {
         for (int count = 0; count < 200000; count++) MPI_Iprobe(0, 0, MPI_COMM_SELF, &value, MPI_STATUS_IGNORE); /* busy_polling waits */
     } else if (!strcmp(name, "deadlock")) {
         MPI_Recv(&value, 1, MPI_INT, (rank + 1) % size, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE); /* deadlock waits */
+    } else if (!strcmp(name, "wrong_tag")) {
+        MPI_Request requests[2];
+        MPI_Irecv(&value, 1, MPI_INT, (rank + 1) % size, 7, MPI_COMM_WORLD, &requests[0]);
+        MPI_Isend(&other, 1, MPI_INT, (rank + 1) % size, 8, MPI_COMM_WORLD, &requests[1]);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE); /* wrong_tag waits */
     }
 }
 

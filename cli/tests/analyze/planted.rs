@@ -97,6 +97,12 @@ fn threads() {
     for (case, cause) in [("openmp_imbalance", 1), ("idle_threads", 0), ("lock_contention", 1)] {
         traced(&scratch, case).arg(&program).args([case, DELAY]).succeeds();
         assert_eq!(finding(&scratch, case, "planted_threads.c", case)["cause"]["threads"], json!([cause]));
+
+        let plain = format!("plain-{case}");
+        waylay(&scratch).run(&plain).arg("--").arg(&program).args([case, DELAY]).succeeds();
+        finding(&scratch, &plain, "planted_threads.c", case);
+        let efficiency = json(&scratch, &["analyze", &plain])["efficiency"]["parallel"].as_f64().unwrap();
+        assert!(efficiency < 0.9, "{case}: {efficiency}");
     }
 }
 
@@ -140,16 +146,19 @@ fn a_profile_shows_imbalance_and_a_trace_its_source() {
 fn a_deadlock_is_named_with_its_lines() {
     let scratch = Scratch::new();
     MPI.compile(&scratch, source("planted.c"), &[]);
-    let job =
-        MPI.launch(waylay(&scratch).run("out").arg("--"), 2).args(["./planted", "deadlock", "0"]).start();
-    let link = format!(
-        "rank 1 in MPI_Recv at planted.c:{} waits for rank 0 (tag 7)",
-        line_of("planted.c", "deadlock")
-    );
-    wait_until("the deadlock is certain", || {
-        ask(&scratch, &["analyze", "out"]).stdout.contains("is in a deadlock of ranks 0-1")
-    });
-    job.signal(libc::SIGTERM);
-    job.finish();
-    ask(&scratch, &["analyze", "out"]).success().prints(&link);
+    // A call that waits for several requests names no peer, so that takes a trace.
+    for (case, call, flags) in
+        [("deadlock", "MPI_Recv", &["--"][..]), ("wrong_tag", "MPI_Waitall", &["--trace", "--"])]
+    {
+        let job =
+            MPI.launch(waylay(&scratch).run(case).args(flags), 2).args(["./planted", case, "0"]).start();
+        let link =
+            format!("rank 1 in {call} at planted.c:{} waits for rank 0 (tag 7)", line_of("planted.c", case));
+        wait_until("the deadlock is certain", || {
+            ask(&scratch, &["analyze", case]).stdout.contains("is in a deadlock of ranks 0-1")
+        });
+        job.signal(libc::SIGTERM);
+        job.finish();
+        ask(&scratch, &["analyze", case]).success().prints(&link);
+    }
 }

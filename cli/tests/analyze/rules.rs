@@ -53,6 +53,13 @@ fn a_mistake_is_reported_with_file_line_and_cause() {
             "mine.toml:5: `site.call == 'MPI_Wait' && site.seconds > 0 &&` is not CEL",
         ),
         ("when = \"site.call ==", "when = \"site.call\" #", "mine.toml:5: `when` must be true or false"),
+        ("[[rule]]", "min_seconds = -1\n[[rule]]", "mine.toml:2: `min_seconds` is a number"),
+        (
+            "on = \"site\"\nwhen = ",
+            "when = \"wait.pattern == 'late_send'\" #",
+            "mine.toml:4: no wait has the pattern `late_send`",
+        ),
+        ("site.calls", &"(".repeat(5000), "mine.toml:5: brackets may be nested only 16 deep"),
         ("on =", "om =", "mine.toml:4: unknown field `om`"),
         ("\"site\"", "\"sight\"", "mine.toml:4: unknown variant `sight`"),
         (") }}", ")", "mine.toml:6: a `{{` has no `}}`"),
@@ -63,4 +70,6 @@ fn a_mistake_is_reported_with_file_line_and_cause() {
         scratch.write("mine.toml", RULE.replace(right, wrong));
         assert_eq!(ask(&scratch, &["analyze", "--rules", "mine.toml"]).says(message).status.code(), Some(1));
     }
+    scratch.write("mine.toml", b"\n# caf\xe9");
+    ask(&scratch, &["analyze", "--rules", "mine.toml"]).says("mine.toml:2: this is not UTF-8");
 }

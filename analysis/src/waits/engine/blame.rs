@@ -3,7 +3,7 @@
 use super::super::Pattern;
 use super::super::calls::{Call, NOBODY};
 use super::super::gains::{Fix, Gains, Latest};
-use super::super::history::{Activity, Cause, Entry, Kind};
+use super::super::history::{Activity, Cause, Entry, Kind, Shares};
 use super::super::path::Path;
 use super::super::tallies::{Buffer, Settled};
 use super::{Engine, Stamp};
@@ -53,14 +53,14 @@ impl Engine<'_> {
     }
 
     /// Settles the dependencies that were gathered for a call.
-    pub(super) fn depend(&mut self, location: usize, call: &Call, waits: bool) {
+    pub(super) fn depend(&mut self, location: usize, call: &Call) {
         if self.dependencies.is_empty() {
             return;
         }
         let dependencies = std::mem::take(&mut self.dependencies);
         let mut ready = Latest::new(call.enter, &self.threads[location].gains());
         let own = ready;
-        let is_late = |it: &&Dependency| waits && it.late.time.min(call.leave) > call.enter;
+        let is_late = |it: &&Dependency| it.late.time.min(call.leave) > call.enter;
         let late = || dependencies.iter().filter(is_late);
         // A late receiver counts only where nothing else is late.
         let last = late().max_by_key(|it| (it.pattern != Some(Pattern::LateReceiver), it.late.time));
@@ -85,6 +85,39 @@ impl Engine<'_> {
         self.dependencies.clear();
     }
 
+    /// A poll is no wait. But a loop of nothing else passes a delay on, as a wait does.
+    pub(super) fn depend_by_polling(&mut self, location: usize, call: &Call) {
+        let since = self.threads[location].spinning_since.unwrap_or(call.enter);
+        let mut ready = Latest::new(since, &self.threads[location].gains());
+        let mut dependencies = std::mem::take(&mut self.dependencies);
+        if let Some(last) = dependencies.iter().max_by_key(|it| it.late.time)
+            && let end = last.late.time.min(call.enter)
+            && end > since
+        {
+            self.explain(location, since, last);
+            if last.all.is_none() {
+                self.cut(&last.late, call.leave, &ready, true);
+            }
+            let shares = self.shares((end - since) as f64, &last.late);
+            self.threads[location].history.overwrite(since, end, &shares, Kind::Wait);
+            self.threads[location].path = self.path_to(&last.late, end);
+            self.meet(location, last, end);
+        }
+        for it in dependencies.drain(..) {
+            ready.join(&it.all.unwrap_or_else(|| self.moment(&it.late, call.leave)));
+        }
+        self.threads[location].set_gains(&ready.gains());
+        self.dependencies = dependencies;
+    }
+
+    fn meet(&mut self, location: usize, dependency: &Dependency, time: u64) {
+        if matches!(dependency.interval, Interval::SinceMeeting) {
+            self.meetings.insert(pair(location as u32, dependency.late.location), time);
+            self.threads[location].met = time;
+            self.threads[dependency.late.location as usize].met = time;
+        }
+    }
+
     /// Books a wait from where the location has got to. Gives whether a lane has cut the cause.
     fn wait(&mut self, location: usize, call: &Call, dependency: &Dependency, own: &Latest) -> bool {
         let late = &dependency.late;
@@ -97,11 +130,7 @@ impl Engine<'_> {
         self.remember(&wait);
         self.threads[location].times[call.role as usize] += end - start;
         self.threads[location].path = self.path_to(late, end);
-        if matches!(dependency.interval, Interval::SinceMeeting) {
-            self.meetings.insert(pair(location as u32, late.location), end);
-            self.threads[location].met = end;
-            self.threads[late.location as usize].met = end;
-        }
+        self.meet(location, dependency, end);
         if pattern == Pattern::LateSender {
             let entries = self.threads[late.location as usize].history.between(start, end);
             let blocked = entries.filter(|it| it.kind == Kind::ReceiveWait).map(|it| it.within(start, end));
@@ -136,7 +165,7 @@ impl Engine<'_> {
         let delay = moment.time.saturating_sub(punctual.time) as f64;
         let mut was_cut = false;
         for part in self.lateness.parts.iter().filter(|part| !part.indirect && part.amount > 0.0) {
-            let fix = Fix { activity: part.cause.activity, whole: false };
+            let fix = Fix::new(part.cause.activity, false);
             let is_main = claims && part.amount > 0.2 * delay;
             let lane =
                 if is_main { self.lanes.claim(fix, part.amount.min(delay)) } else { self.lanes.find(fix) };
@@ -149,7 +178,16 @@ impl Engine<'_> {
         was_cut
     }
 
-    /// Shares a wait among the causes just explained.
+    /// Shares some time among the causes just explained.
+    fn shares(&self, amount: f64, late: &Stamp) -> Shares {
+        let unknown = Cause {
+            activity: Activity { after: Activity::EDGE, before: late.site },
+            location: late.location,
+        };
+        self.lateness.share(amount, unknown)
+    }
+
+    /// A wait with the causes just explained.
     pub(super) fn settle(
         &self,
         pattern: Pattern,
@@ -159,10 +197,6 @@ impl Engine<'_> {
         amount: f64,
         late: &Stamp,
     ) -> Settled {
-        let unknown = Cause {
-            activity: Activity { after: Activity::EDGE, before: late.site },
-            location: late.location,
-        };
         Settled {
             pattern,
             location: location as u32,
@@ -171,7 +205,7 @@ impl Engine<'_> {
             end,
             late_location: late.location,
             late_site: late.site,
-            shares: self.lateness.share(amount, unknown),
+            shares: self.shares(amount, late),
             blocked: 0.0,
             wrong_order: false,
             multiple_output: false,
@@ -215,7 +249,7 @@ impl Engine<'_> {
         // Stamps may still lead into the recent history, so the path stops short of that.
         let until = thread.history.exact_since().max(thread.met_all).min(thread.now);
         thread.path = thread.path.extended(location as u32, &thread.history, until);
-        thread.history.shrink(thread.met_all, thread.met);
+        thread.history.shrink(thread.met_all_before, thread.met);
         self.grew_paths();
     }
 

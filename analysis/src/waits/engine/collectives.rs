@@ -36,6 +36,8 @@ struct Instance {
     key: Option<(Scope, u64, u32)>,
     communicator: u32,
     arrivals: Vec<Stamp>,
+    /// The index of the latest of them.
+    last: usize,
     /// By position: its index in `arrivals`.
     index: Vec<u32>,
     /// For each of the first positions, as far as all have come: the latest arrival up to it.
@@ -101,6 +103,9 @@ impl Instance {
 
     fn add(&mut self, position: u32, stamp: Stamp) {
         self.index[position as usize] = self.arrivals.len() as u32;
+        if self.arrivals.get(self.last).is_none_or(|last| last.time <= stamp.time) {
+            self.last = self.arrivals.len();
+        }
         self.arrivals.push(stamp);
     }
 
@@ -176,7 +181,7 @@ impl Engine<'_> {
             });
             let instance = &mut all.instances[id as usize];
             (instance.key, instance.communicator, instance.all) = (Some(key), communicator, None);
-            (instance.expected, instance.released) = (members.running, 0);
+            (instance.expected, instance.released, instance.last) = (members.running, 0, 0);
             instance.latest_below.clear();
             instance.index.clear();
             instance.index.resize(members.sizes.1 as usize, NOBODY);
@@ -186,6 +191,10 @@ impl Engine<'_> {
         all.instances[id as usize].add(it.position, stamp);
         if needs == Needs::Lower {
             all.instances[id as usize].extend_prefix();
+        }
+        let instance = &all.instances[id as usize];
+        if instance.is_complete() || it.root == it.position || needs == Needs::Lower {
+            self.turns.wake(instance.arrivals.iter().map(|stamp| stamp.location));
         }
         let need = Need { instance: id, position: it.position, needs, pattern, binding };
         self.expect(location, it.request, super::Need::Collective(need));
@@ -255,11 +264,15 @@ impl Engine<'_> {
             }
         }
         let instance = &self.collectives.instances[need.instance as usize];
+        let others = peers.filter(|&it| it != need.position).filter_map(|it| instance.at(it));
         let stamps: Vec<&Stamp> = match need.needs {
             Needs::Nobody => Vec::new(),
-            Needs::All | Needs::Contributors => {
-                peers.filter(|&it| it != need.position).filter_map(|it| instance.at(it)).collect()
+            // Every member gets here, so each takes only the latest.
+            Needs::All if first_group == size && instance.arrivals[instance.last].time <= limit => {
+                vec![&instance.arrivals[instance.last]]
             }
+            Needs::All => Vec::from_iter(others.filter(|it| it.time <= limit).max_by_key(|it| it.time)),
+            Needs::Contributors => others.collect(),
             Needs::Root(root) => instance.at(root).into_iter().collect(),
             Needs::Lower => match instance.latest_below.get(need.position as usize) {
                 Some(&latest) => vec![&instance.arrivals[latest as usize]],

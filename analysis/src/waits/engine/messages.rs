@@ -12,6 +12,7 @@ use super::super::tallies::{Buffer, Settled};
 use super::super::{Pattern, results};
 use super::blame::{Dependency, Interval};
 use super::{Engine, Readiness, Stamp};
+use crate::stalls::Unanswered;
 
 /// How many of a thread's waits, and of its sends that were waited for, can still be reclassified.
 const HELD_RECEIVES: usize = 32;
@@ -267,6 +268,7 @@ impl Engine<'_> {
             bytes: buffer.1,
         };
         self.messages.sends += 1;
+        self.turns.wake(self.processes.get(to.peer as usize).into_iter().flat_map(|it| &it.threads).copied());
         self.tallies.sites[call.site as usize].transferred(buffer.1);
         id
     }
@@ -373,6 +375,29 @@ impl Engine<'_> {
         awaited.push_front(ours);
         self.retire_receives(wait.location as usize, HELD_RECEIVES - 1);
         self.threads[wait.location as usize].receives.push_back((time, wait));
+    }
+
+    /// What the processes that are still running, or were killed, may be waiting for.
+    pub(super) fn unanswered(&self) -> Vec<Unanswered> {
+        let known = &self.plan.job.processes;
+        let mut all = Vec::new();
+        for (process, state) in self.processes.iter().enumerate().filter(|&(it, _)| !known[it].complete) {
+            all.extend(state.requests.values().filter_map(|need| {
+                let (sends, message) = match *need {
+                    super::Need::Message(Need::Send(id)) => (true, &self.messages.all[id as usize]),
+                    super::Need::Message(Need::Receive { message, .. }) => {
+                        (false, &self.messages.all[message as usize])
+                    }
+                    _ => return Some(Unanswered { process, sends: false, peer: None, tag: None }),
+                };
+                let (_, sender, receiver, tag) = message.channel;
+                let (other_end, peer) =
+                    if sends { (&message.posted, receiver) } else { (&message.sent, sender) };
+                let peer = known.get(peer as usize).and_then(|it| it.rank);
+                other_end.is_none().then_some(Unanswered { process, sends, peer, tag: Some(tag) })
+            }));
+        }
+        all
     }
 
     pub(super) fn retire_receives(&mut self, location: usize, keep: usize) {

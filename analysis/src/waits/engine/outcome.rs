@@ -1,5 +1,7 @@
 //! What the replay has found at its end.
 
+use std::collections::BTreeSet;
+
 use super::super::efficiency::Usage;
 use super::super::gains::Latest;
 use super::super::roles::Role;
@@ -61,8 +63,17 @@ impl Engine<'_> {
         });
         let seconds = stretches.iter().map(|it| (it.end - it.start) as f64 * 1e-9).sum();
 
+        let warnings = self.gaps(cut);
         let mut analysis = Analysis {
             traced: true,
+            partial: !warnings.is_empty()
+                || self
+                    .plan
+                    .locations
+                    .iter()
+                    .map(|&it| job.process_of(it))
+                    .any(|it| !it.complete || it.windows.is_some()),
+            unanswered: self.unanswered(),
             world: self.plan.world,
             seconds: elapsed * 1e-9,
             processes: usages.len(),
@@ -71,26 +82,29 @@ impl Engine<'_> {
             efficiency: Efficiency::of(&usages, elapsed),
             messages: self.messages.counts(),
             critical_path: CriticalPath { seconds, shares: shares.collect(), stretches },
-            warnings: self.warnings(cut),
+            warnings: self.other_worlds().into_iter().chain(warnings).collect(),
             gains: self.lanes.fixes.iter().copied().zip(gains).collect(),
             ..Analysis::default()
         };
-        self.tallies.finish(&names, &mut analysis);
+        self.tallies.finish(&names, &self.plan.traits, &mut analysis);
         analysis
     }
 
-    fn warnings(&self, cut: &[usize]) -> Vec<String> {
+    fn other_worlds(&self) -> Option<String> {
+        let (job, world) = (self.plan.job, self.plan.world);
+        let worlds =
+            BTreeSet::from_iter(job.locations.iter().map(|it| job.processes[it.process].world)).len();
+        (worlds > 1).then(|| {
+            format!("the trace holds {worlds} launches; this is world {world}, and --world chooses another")
+        })
+    }
+
+    fn gaps(&self, cut: &[usize]) -> Vec<String> {
         let (job, world, messages) = (self.plan.job, self.plan.world, self.messages.counts());
         let size = job.world_sizes.get(world).map_or(0, |&size| size as usize);
         let mut cut: Vec<_> = cut.iter().map(|&it| job.process_name(job.locations[it].process)).collect();
         cut.dedup();
-        let worlds = std::collections::BTreeSet::from_iter(
-            job.locations.iter().map(|it| job.processes[it.process].world),
-        );
         let warnings = [
-            (worlds.len() > 1).then(|| {
-                format!("the trace holds {} launches; this is world {world}, and --world chooses another", worlds.len())
-            }),
             (self.plan.ranks() < size).then(|| {
                 format!(
                     "only {} of {size} ranks have a trace: waits for the others are left out, and a collective's \

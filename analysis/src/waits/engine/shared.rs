@@ -144,9 +144,7 @@ impl Engine<'_> {
     /// In their lanes, takes all of the work just explained out of a location's time.
     pub(super) fn remove_wholly(&mut self, location: usize) {
         for part in self.lateness.parts.iter().filter(|part| !part.indirect) {
-            if let Some(lane) =
-                self.lanes.claim(Fix { activity: part.cause.activity, whole: true }, part.amount)
-            {
+            if let Some(lane) = self.lanes.claim(Fix::new(part.cause.activity, true), part.amount) {
                 self.threads[location].inherited[lane] += part.amount;
             }
         }

@@ -35,6 +35,8 @@ pub(super) struct Teams {
     /// The fork that each worker has followed last.
     followed: FxHashMap<usize, u64>,
     pub joined_at: u64,
+    /// How far the serial code has been taken out of the lanes.
+    removed_until: u64,
     last_site: Option<u32>,
 }
 
@@ -49,6 +51,14 @@ impl Engine<'_> {
         let Some((fork, fork_depth)) = self.teams(location).fork.clone() else {
             if call.role == Role::Threads && call.shape == Shape::Opening {
                 self.teams(location).fork = Some((self.stamp(location, call.site, call.enter), depth + 1));
+            }
+            // Other processes are about to depend on this one, and must see what it would have gained.
+            if call.role == Role::Ranks
+                && call.acts > 0
+                && self.plan.has_teams
+                && !self.threads[location].is_worker()
+            {
+                self.remove_serial(location, call.enter);
             }
             return;
         };
@@ -147,6 +157,11 @@ impl Engine<'_> {
                 &dependency.late,
             );
             self.tallies.book(&wait);
+            let history = &mut self.threads[location].history;
+            // A worker's history has nothing for this time, and tasks in it keep their places.
+            if amount == (end - arrival) as f64 && history.end() >= end {
+                history.overwrite(arrival, end, &wait.shares, Kind::TeamWait);
+            }
         }
     }
 
@@ -173,6 +188,14 @@ impl Engine<'_> {
         }
     }
 
+    fn remove_serial(&mut self, location: usize, end: u64) {
+        let teams = self.teams(location);
+        let start = teams.joined_at.max(teams.removed_until);
+        teams.removed_until = start.max(end);
+        self.lateness.of(&self.threads[location].history, start, end.max(start));
+        self.remove_wholly(location);
+    }
+
     /// Books the workers' time since the last join.
     pub(super) fn idle_workers(&mut self, location: usize, end: u64) {
         let start = self.teams(location).joined_at.max(self.threads[location].started);
@@ -182,8 +205,8 @@ impl Engine<'_> {
         if workers.is_empty() {
             return;
         }
+        self.remove_serial(location, end);
         self.lateness.of(&self.threads[location].history, start, end);
-        self.remove_wholly(location);
         let serial = self.stamp(location, site, end);
         for worker in workers {
             let wait =

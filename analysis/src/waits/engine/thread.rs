@@ -14,6 +14,9 @@ use super::super::tallies::Settled;
 use super::{Need, messages, teams};
 use crate::trace::{Location, LocationKind};
 
+/// With fewer nanoseconds than this between two calls, the program has done no work worth the name.
+const NO_WORK: u64 = 50_000;
+
 /// A moment of a location that another may depend on.
 #[derive(Clone)]
 pub(super) struct Stamp {
@@ -65,6 +68,8 @@ pub(super) struct Thread {
     pub cut: Gains,
     /// When it last met all ranks, any group of them, and anyone.
     pub met_all: u64,
+    /// When it met all ranks before that. The others may not have looked yet at what it did since.
+    pub met_all_before: u64,
     pub met_group: (u32, u64),
     pub met: u64,
     /// The communicator that it meets in the present call and when, and whether that holds all ranks.
@@ -75,6 +80,8 @@ pub(super) struct Thread {
     pub times: [u64; 5],
     /// The part of the program's time that lay inside folded polls.
     polling: u64,
+    /// Since when it has done nothing but poll.
+    pub spinning_since: Option<u64>,
     pub last_send: Option<messages::LastSend>,
     /// The latest sends that were waited for.
     pub awaited_sends: VecDeque<messages::AwaitedSend>,
@@ -151,6 +158,9 @@ impl Thread {
     pub fn reach(&mut self, location: u32, call: &Call) {
         self.phase = Phase::Inside;
         let Some(after) = self.previous else { return self.restart(call.enter) };
+        if call.enter - self.now > NO_WORK {
+            (self.last_collective, self.spinning_since) = (None, None);
+        }
         if call.around == Role::Outside && (self.is_stream || self.is_worker()) {
             self.now = call.enter;
         } else {
@@ -174,7 +184,9 @@ impl Thread {
         }
         if let Some((communicator, time)) = self.meeting.take() {
             (self.met_group, self.met) = ((communicator, time), time);
-            self.met_all = if self.meets_all { time } else { self.met_all };
+            if self.meets_all {
+                self.met_all_before = std::mem::replace(&mut self.met_all, time);
+            }
         }
         self.previous = Some(call.site);
         self.phase = Phase::Between;
@@ -198,9 +210,23 @@ impl Thread {
         }
     }
 
+    /// Notes whether a call that has been entered, which may stand for many polls, goes on spinning.
+    #[inline]
+    pub fn note_polls(&mut self, call: &Call, tests: bool, polls: u64) {
+        let spins =
+            tests && (call.shape != Shape::Polls || call.leave - call.enter <= polls.saturating_mul(NO_WORK));
+        self.spinning_since = spins.then(|| self.spinning_since.unwrap_or(call.enter));
+    }
+
     pub fn useful(&self) -> u64 {
         let outside = if self.is_worker() { 0 } else { self.times[Role::Outside as usize] };
         (self.times[Role::Program as usize] + outside).saturating_sub(self.polling)
+    }
+
+    /// Counts the time before its first call too, from a moment on.
+    pub fn begin(&mut self, time: u64) {
+        self.restart(time);
+        self.previous = Some(Activity::EDGE);
     }
 
     /// Forgets what came before a moment.
