@@ -128,9 +128,11 @@ export function timeline(root, model) {
       Math.max(scroller.clientHeight, 50),
     ];
     const isNested = get("rows") ? get("rows") === "nested" : prefersNested(model, height);
-    const { rows, rowOf, total } = arrange(model, isNested, height);
-    extent.style.height = `${Math.max(Math.floor(total), height)}px`;
     const [spot, subject] = [chosenCall(model), `${get("finding")} ${get("call")}`];
+    const worst = finding?.worst;
+    const focus = worst ? [worst.waiting, worst.causing ?? worst.waiting] : [];
+    const { rows, rowOf, total } = arrange(model, isNested, height, focus);
+    extent.style.height = `${Math.max(Math.floor(total), height)}px`;
     const isNew = subject !== revealed;
     const row = isNew && rowOf[spot?.track.id ?? finding?.worst?.waiting ?? -1];
     if (row && (row.top + row.height <= scroller.scrollTop || row.top >= scroller.scrollTop + height)) {

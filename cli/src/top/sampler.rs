@@ -5,6 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use waylay_analysis::{self as analysis, Run, State, Symbols};
 use waylay_format::definitions::FunctionKind;
 use waylay_format::layout::{Counter, control};
+use waylay_format::wire::Bytes;
 
 use super::diagnosis;
 use super::snapshot::{OpenCall, Process, ProcessKey, Snapshot, Status, Tally};
@@ -29,6 +30,8 @@ struct Names {
     functions: Interned,
     sites: Interned,
     libraries: Interned,
+    /// Thousands of ranks share a few sites, so each is put in words once: by module, then by address.
+    addresses: HashMap<(Bytes, Bytes), HashMap<u64, usize>>,
     /// The library through which ranks wait for each other.
     communication: Option<usize>,
 }
@@ -112,12 +115,16 @@ impl Sampler {
 impl Track {
     /// Names the counters that are new.
     fn learn(&mut self, process: &analysis::Process, symbols: &Symbols, names: &mut Names) {
+        let sites = if self.slots.is_empty() { names.sites_of(process, symbols) } else { HashMap::new() };
         for location in &process.image.locations {
             let slots = self.slots.entry(location.id).or_default();
             for counter in location.counters.iter().skip(slots.len()) {
                 let name = symbols.function_name(process, counter.function);
                 let function = names.functions.id(&name);
-                let site = names.sites.id(&diagnosis::place(&symbols.site(process, counter.site)));
+                let site = match sites.get(&counter.site) {
+                    Some(&site) => site,
+                    None => names.sites.id(&diagnosis::place(&symbols.site(process, counter.site))),
+                };
                 let tally = *self.tally_index.entry((function, site)).or_insert(self.tallies.len());
                 if tally == self.tallies.len() {
                     self.tallies.push(Tally { function, site, ..Tally::default() });
@@ -218,6 +225,21 @@ impl Track {
             self.readings.pop_front();
         }
         shares
+    }
+}
+
+impl Names {
+    /// The ids of those sites of a process that lie in its modules.
+    fn sites_of(&mut self, process: &analysis::Process, symbols: &Symbols) -> HashMap<u32, usize> {
+        let (definitions, mut ids) = (&process.image.definitions, HashMap::new());
+        for module in definitions.modules.values() {
+            let known = self.addresses.entry((module.path.clone(), module.build_id.clone())).or_default();
+            for site in definitions.sites.values().filter(|site| site.module == module.id) {
+                let name = || self.sites.id(&diagnosis::place(&symbols.site(process, site.id)));
+                ids.insert(site.id, *known.entry(site.address).or_insert_with(name));
+            }
+        }
+        ids
     }
 }
 

@@ -125,6 +125,8 @@ fn bad_orders_are_refused() {
     let scratch = Scratch::new();
     control(&scratch, &["trigger", "MPI_Send:call=0,trace=1s"]).fails().says("expected a number from 1 up");
     control(&scratch, &["trace", "off", "--for", "1s"]).fails().says("--for goes with `trace on`");
+    control(&scratch, &["trace", "on", "--for", "0"]).fails().says("a time above 0");
+    control(&scratch, &["trigger", "MPI_Send:longer=50,trace=1s"]).fails().says("a time such as `50ms`");
     control(&scratch, &["filter", "a\nb"]).fails().says("control character");
     control(&scratch, &["pause", "--hosts", "a;b"]).fails().says("`a;b` is not the name of a host");
     waylay(&scratch)

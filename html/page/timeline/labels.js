@@ -20,7 +20,7 @@ export function rowLabels(scene) {
   const groups = [];
   for (const row of visibleRows(scene)) {
     const group = groups.at(-1);
-    if (group && row.top - group[0].top < LINE && row.tracks.length > 0) group.push(row);
+    if (group && row.top - group[0].top < LINE && row.height < LINE && row.tracks.length > 0) group.push(row);
     else groups.push([row]);
   }
   return groups.map((group) => {

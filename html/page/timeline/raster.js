@@ -139,7 +139,8 @@ export function drawRows(context, scene, found) {
       for (const track of row.tracks) mixture.addTrack(track, outer);
       mixed += row.tracks.length;
       const bottom = Math.round(row.top + row.height);
-      if (bottom - lineTop < LOWEST && Math.round(rows[index + 1]?.top) === bottom) return;
+      const next = rows[index + 1];
+      if (bottom - lineTop < LOWEST && next?.height < LOWEST && Math.round(next.top) === bottom) return;
       raster.mix(mixture.finish(mixed), lineTop, Math.max(bottom, lineTop + 1));
       mixture.values.fill(0);
       mixed = 0;

@@ -77,20 +77,23 @@ function listRows(model, flipped) {
 /** @type {Map<boolean, { asked: string, rows: Row[], rowOf: Row[], total: number }>} */
 const latest = new Map();
 
-/** @param {Model} model @param {boolean} isNested @param {number} room */
-export function arrange(model, isNested, room) {
+/** @param {Model} model @param {boolean} isNested @param {number} room
+ * @param {number[]} focus Tracks whose rows stay readable however many others there are. */
+export function arrange(model, isNested, room, focus) {
   const flipped = getList("flip");
-  const [asked, known] = [`${room} ${[...flipped]}`, latest.get(isNested)];
+  const [asked, known] = [`${room} ${focus} ${[...flipped]}`, latest.get(isNested)];
   if (known?.asked === asked) return known;
   const { rows, rowOf } = listRows(model, flipped);
   const headings = rows.filter((row) => row.tracks.length === 0).length;
   const heading = isNested || headings * HEADING <= room / 4 ? HEADING : 0;
-  const even = (room - headings * heading) / (rows.length - headings);
+  const [free, drawn] = [room - headings * heading, rows.length - headings];
+  const raised = new Set(free / drawn < LANE + GAP ? focus.map((track) => rowOf[track]) : []);
+  const even = Math.max(free - raised.size * (LANE + GAP), 1) / (drawn - raised.size);
   let total = 0;
   for (const row of rows) {
     const hasLevels = isNested && row.kind !== "host";
     row.depth = hasLevels ? clamp(Math.ceil(row.tracks[0].lanes.length / 2), 1, MOST_LEVELS) : 0;
-    const fitted = even >= 4 ? Math.min(Math.floor(even), TALLEST) : even;
+    const fitted = raised.has(row) ? LANE + GAP : even >= 4 ? Math.min(Math.floor(even), TALLEST) : even;
     row.height = row.tracks.length === 0 ? heading : isNested ? (row.depth || 1) * LANE + GAP : fitted;
     row.top = total;
     total += row.height;
