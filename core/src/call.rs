@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
+use waylay_format::cycles;
 use waylay_format::events::MAX_LENGTH;
 use waylay_format::layout::{Counter, OpenCall, size_bucket};
 use waylay_format::wire::Record;
@@ -210,7 +211,7 @@ impl Call {
     #[inline(always)]
     fn now(&self) -> u64 {
         if !self.has(flag::SYSTEM_CLOCK | flag::COUNT_ONLY) {
-            arch::cycles()
+            cycles::read()
         } else if self.has(flag::COUNT_ONLY) {
             0
         } else {

@@ -6,7 +6,7 @@ pub use inventory;
 
 use crate::abi::flag;
 use crate::arch;
-pub use crate::arch::{Chooser, float_binding, integer_binding, trampoline};
+pub use crate::arch::*;
 use crate::call::Call;
 pub use crate::declaration::{Class, Classify, Declaration, OtherClass, Registered, Slot};
 pub use crate::tool::options::{Given, OptionHelp};

@@ -4,6 +4,7 @@
 //! interface is shared among waylay's own crates and is not; tool crates use what `waylay`
 //! re-exports.
 
+pub mod cycles;
 pub mod definitions;
 pub mod directory;
 mod error;

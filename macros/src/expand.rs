@@ -87,33 +87,20 @@ fn function(block: &Block, function: &Function, model: &Function, exported: bool
     let (slots, body) = if function.untimed.is_some() {
         (quote!(&[]), wrapper::untimed(function))
     } else if let Some(instead) = &function.instead {
-        (quote!(&[]), wrapper::replaced(function, instead))
+        let (layout, body) = (layout(function), wrapper::replaced(function, instead));
+        (quote!(&[]), quote!(#layout #body))
     } else if !std::ptr::eq(function, model) {
         // Another declaration may be `like` this one.
-        let (shared, own) = (hidden("body", model), hidden("body", function));
+        let shared = ["body", "slots"].map(|what| hidden(what, model));
+        let own = ["body", "slots"].map(|what| hidden(what, function));
         let body = function
             .like
             .is_none()
-            .then(|| quote!(#attributes #[allow(unused_imports)] use #shared as #own;));
+            .then(|| quote!(#attributes #[allow(unused_imports)] use {#(#shared as #own),*};));
         (hidden("slots", model).into_token_stream(), body.into_token_stream())
     } else {
-        let offsets = [quote!(0)]
-            .into_iter()
-            .chain(names.iter().map(|name| quote!(::core::mem::offset_of!(#ident, #name) as u32)));
-        let all_types: Vec<_> =
-            [result.clone()].into_iter().chain(types.iter().map(|ty| quote!(#ty))).collect();
-        let slots = quote!({
-            #[allow(unused_imports)]
-            use ::waylay::__private::OtherClass as _;
-            &[#(::waylay::__private::Slot {
-                offset: #offsets,
-                size: ::core::mem::size_of::<#all_types>() as u32,
-                class: <::waylay::__private::Classify<#all_types>>::CLASS,
-            }),*]
-        });
-        let name = hidden("slots", function);
-        let body = function.like.is_none().then(|| wrapper::timed(function));
-        (quote!(#name), quote!(#attributes const #name: &[::waylay::__private::Slot] = #slots; #body))
+        let (layout, body) = (layout(function), function.like.is_none().then(|| wrapper::timed(function)));
+        (hidden("slots", function).into_token_stream(), quote!(#layout #body))
     };
     let is_typed = function.untimed.is_none() && function.instead.is_none() && function.like.is_none();
     let hookable = is_typed.then(|| {
@@ -148,8 +135,8 @@ fn function(block: &Block, function: &Function, model: &Function, exported: bool
     });
     quote! {
         #(#docs)*
-        #attributes
         #[deny(improper_ctypes_definitions)]
+        #attributes
         #[unsafe(naked)]
         #[unsafe(link_section = "waylay_stubs")]
         #export
@@ -175,6 +162,29 @@ fn function(block: &Block, function: &Function, model: &Function, exported: bool
     }
 }
 
+/// The constant that says where the result and each argument are, and what they hold.
+fn layout(function: &Function) -> TokenStream {
+    let (attributes, name, ident) = (attributes(function), hidden("slots", function), &function.ident);
+    let arguments = function.parameters.iter().map(|parameter| {
+        let field = &parameter.ident;
+        (quote!(::core::mem::offset_of!(#ident, #field) as u32), parameter.ty.to_token_stream())
+    });
+    let (offsets, types): (Vec<_>, Vec<_>) =
+        [(quote!(0), wrapper::result_type(function))].into_iter().chain(arguments).unzip();
+    quote! {
+        #attributes
+        const #name: &[::waylay::__private::Slot] = {
+            #[allow(unused_imports)]
+            use ::waylay::__private::OtherClass as _;
+            &[#(::waylay::__private::Slot {
+                offset: #offsets,
+                size: ::core::mem::size_of::<#types>() as u32,
+                class: <::waylay::__private::Classify<#types>>::CLASS,
+            }),*]
+        };
+    }
+}
+
 /// The layout that `Declaration` in the core reads.
 fn declaration_text(block: &Block, function: &Function) -> String {
     let parameters: Vec<_> =
@@ -194,10 +204,10 @@ fn declaration_text(block: &Block, function: &Function) -> String {
 /// The instructions of one exported name: 0 is the symbol, 1 the alias, and the rest are bindings.
 fn stub(function: &Function, model: &Function, position: usize) -> TokenStream {
     let declaration = hidden("declaration", function);
-    let body = match &function.like {
-        Some(like) => format_ident!("__waylay_body_{}", like.unraw(), span = like.span()),
-        None => hidden("body", model),
-    };
+    let [body, slots] = ["body", "slots"].map(|what| match &function.like {
+        Some(like) => format_ident!("__waylay_{what}_{}", like.unraw(), span = like.span()),
+        None => hidden(what, model),
+    });
     let variant = Literal::usize_unsuffixed(position);
     if position >= 2 {
         let shared = if function.result.as_ref().is_some_and(types::is_float) {
@@ -209,7 +219,7 @@ fn stub(function: &Function, model: &Function, position: usize) -> TokenStream {
     } else if function.untimed.is_some() {
         quote!(::waylay::__choosing_stub!(#declaration, #variant, #body))
     } else {
-        quote!(::waylay::__timed_stub!(#declaration, #variant, #body))
+        quote!(::waylay::__timed_stub!(#declaration, #variant, #body, #slots))
     }
 }
 

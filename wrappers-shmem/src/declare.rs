@@ -28,11 +28,11 @@ macro_rules! without_context {
 
 /// Declares `shmem_NAME` and `shmem_ctx_NAME` for each line.
 macro_rules! with_contexts {
-    ($([$($part:tt)*] ($($argument:tt)*) $(-> $result:ty)? => $meaning:ident($($value:tt)*);)*) => {
+    ($($(#$attribute:tt)* [$($part:tt)*] ($($argument:tt)*) $(-> $result:ty)? => $meaning:ident($($value:tt)*);)*) => {
         functions! {$(
-            [shmem_ $($part)*]($($argument)*) $(-> $result)?
+            $(#$attribute)* [shmem_ $($part)*]($($argument)*) $(-> $result)?
                 => $meaning(call, crate::Context::IMPLIED, $($value)*);
-            [shmem_ctx_ $($part)*](ctx: crate::Context, $($argument)*) $(-> $result)?
+            $(#$attribute)* [shmem_ctx_ $($part)*](ctx: crate::Context, $($argument)*) $(-> $result)?
                 => $meaning(call, ctx, $($value)*);
         )*}
     };

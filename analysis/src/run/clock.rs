@@ -78,9 +78,7 @@ pub(super) fn now(kind: u32) -> Option<ClockPair> {
     };
     let ticks = || match kind {
         layout::clock::NANOSECONDS => Some(nanoseconds(libc::CLOCK_MONOTONIC_RAW)),
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 processor has the instruction.
-        layout::clock::CYCLES => Some(unsafe { std::arch::x86_64::_rdtsc() }),
+        layout::clock::CYCLES => Some(waylay_format::cycles::read()),
         _ => None,
     };
     // The thread may be preempted between the two clocks, so the tightest of a few readings counts.

@@ -38,6 +38,7 @@ SCENARIO(inexpressible) {
     }
 }
 
+#ifdef __x86_64__
 __attribute__((target("avx"))) static void use_avx(void) {
     four result = pass_avx((four){10, 20, 30, 40}, (four){1, 2, 3, 4});
     CHECK(result[0] == 9 && result[2] == 27 && result[3] == 36);
@@ -52,5 +53,6 @@ SCENARIO(vectors) {
     TWICE if (__builtin_cpu_supports("avx")) use_avx();
     TWICE if (__builtin_cpu_supports("avx512f")) use_avx512();
 }
+#endif
 
 SCENARIO(never_returning) { never_return(7); }

@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs};
 
+use waylay_format::cycles;
 use waylay_format::launcher::{self, Launch};
 use waylay_format::layout::ClockPair;
 use waylay_format::settings::{self as names, Ranks};
 
 use super::section::{self, Section};
-use crate::{arch, loader};
+use crate::loader;
 
 static SETTINGS: OnceLock<Settings> = OnceLock::new();
 
@@ -90,7 +91,7 @@ impl Settings {
         let cycles_allowed =
             parsed(names::CYCLE_COUNTER, names::parse_switch, &mut complaints).unwrap_or(true);
         let clock_source = line("/sys/devices/system/clocksource/clocksource0/current_clocksource");
-        let counts_cycles = cycles_allowed && clock_source == arch::CYCLE_CLOCK_SOURCE;
+        let counts_cycles = cycles_allowed && clock_source == cycles::CLOCK_SOURCE;
         let trace_last = parsed(names::TRACE_LAST, names::parse_size, &mut complaints);
         let triggers = parsed(names::TRIGGERS, names::parse_triggers, &mut complaints).unwrap_or_default();
         let started = read_clocks(counts_cycles);
@@ -141,7 +142,7 @@ impl Settings {
     }
 
     pub(super) fn ticks(&self) -> u64 {
-        if self.counts_cycles { arch::cycles() } else { system_ticks() }
+        if self.counts_cycles { cycles::read() } else { system_ticks() }
     }
 
     pub(super) fn clocks(&self) -> ClockPair {
@@ -211,7 +212,7 @@ fn read_clocks(counts_cycles: bool) -> ClockPair {
         return ClockPair { ticks, monotonic: ticks, realtime };
     }
     // The thread may be preempted between the two clocks, so the tightest of a few readings counts.
-    let readings = (0..3).map(|_| (arch::cycles(), system_ticks(), arch::cycles()));
+    let readings = (0..3).map(|_| (cycles::read(), system_ticks(), cycles::read()));
     let (before, monotonic, after) =
         readings.min_by_key(|(before, _, after)| after.wrapping_sub(*before)).unwrap_or_default();
     ClockPair { ticks: before.midpoint(after), monotonic, realtime }

@@ -61,6 +61,8 @@ each!(elements(with_contexts "") for AMO SMALL float double);
 each!(elements(without_context shmemx_) for int16 int32 int64);
 
 with_contexts! {
+    #[allow(improper_ctypes_definitions, reason = "see `long_double`")]
     [longdouble_p](dest: *mut c_void, value: LongDoubleArgument, pe: c_int) => put(dest.addr(), 0, 16, pe);
+    #[allow(improper_ctypes_definitions, reason = "see `long_double`")]
     [longdouble_g](source: *const c_void, pe: c_int) -> LongDoubleResult => get(source.addr(), 0, 16, pe);
 }
