@@ -6,6 +6,7 @@ mod diff;
 mod export;
 mod hosts;
 mod input;
+mod manual;
 mod regions;
 mod report;
 mod run;
@@ -18,12 +19,21 @@ mod wrap;
 use std::io;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use waylay_analysis::units;
 
 /// Profiles a program's calls into MPI and other libraries, with no rebuild.
 #[derive(Parser)]
-#[command(name = "waylay", version)]
+#[command(
+    name = "waylay",
+    version,
+    after_help = "\
+Examples:
+  waylay run -- mpirun -n 4 ./app              profile a job
+  waylay run --trace -- mpirun -n 4 ./app      trace it too
+  waylay analyze                               say what lost time in the newest run
+  waylay report --format html -o report.html   draw it"
+)]
 enum Command {
     Run(Box<run::Arguments>),
     Report(report::Arguments),
@@ -37,6 +47,8 @@ enum Command {
     Regions(regions::Arguments),
     Wrap(wrap::Arguments),
     Tools(tools::Arguments),
+    Completions(manual::Completions),
+    Man(manual::Pages),
 }
 
 fn main() -> ExitCode {
@@ -52,6 +64,8 @@ fn main() -> ExitCode {
         Command::Regions(arguments) => regions::execute(arguments),
         Command::Wrap(arguments) => wrap::execute(arguments),
         Command::Tools(arguments) => tools::execute(arguments),
+        Command::Completions(arguments) => manual::print_completions(arguments, Command::command()),
+        Command::Man(arguments) => manual::write_pages(arguments, Command::command()),
     };
     result.unwrap_or_else(|error| {
         // A reader such as `head` has seen enough.

@@ -23,6 +23,9 @@ const FILES: [(&str, &str); 4] = [
 
 /// Writes the C header, Fortran module and Rust crate that mark a program's phases
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  waylay regions -o include && cc -Iinclude app.c")]
 pub struct Arguments {
     /// The folder to write them into
     #[arg(short, long, value_name = "DIR")]

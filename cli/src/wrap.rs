@@ -16,6 +16,10 @@ const NAMES_SHOWN: usize = 12;
 
 /// Writes a profiler for a library from its C or C++ headers
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  waylay wrap zlib.h --lib libz -o zlib-tool --build
+  waylay wrap fftw3.h --lib libfftw3 --match 'fftw_*' -o fftw-tool -- -I/opt/fftw/include")]
 pub struct Arguments {
     /// The library's headers, by path or as in #include <…>
     #[arg(required = true, value_name = "HEADER")]

@@ -2,6 +2,7 @@
 
 mod launchers;
 mod libraries;
+mod manual;
 mod running;
 mod signals;
 mod sites;

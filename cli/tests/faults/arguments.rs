@@ -5,11 +5,13 @@ use std::os::unix::ffi::OsStringExt;
 
 use test_support::Execute;
 
+use crate::fuzz_rounds;
 use crate::lab::{Build, Lab, OUT, Seeded};
 
 fn nonsense(random: &mut Seeded) -> OsString {
     let pieces: Vec<&[u8]> =
-        b"0 1 - , : = * ! . e ; % \n \xff \xc3\xa9 G ms inf nan 4294967295 99999999999999999999 log match"
+        b"0 1 - , : = * ! . e ; % \n \xff \xc3\xa9 G ms s inf nan 4294967295 99999999999999999999 log match \
+          tick tick:call= tick:longer= ,trace= 1e300"
             .split(|&byte| byte == b' ')
             .collect();
     OsString::from_vec(
@@ -21,9 +23,9 @@ fn nonsense(random: &mut Seeded) -> OsString {
 fn no_value_of_a_variable_disturbs_the_program_or_loses_a_call() {
     let lab = Lab::new("faults/storage.c");
     let mut random = Seeded(4);
-    let names =
-        "RUN DEPTH SUMMARY TOOLS TRACE TRACE_FUNCTIONS TRACE_RANKS TRACE_LIMIT INSTRUMENTED CYCLE_COUNTER";
-    for _ in 0..30 {
+    let names = "RUN DEPTH SUMMARY TOOLS TRACE TRACE_FUNCTIONS TRACE_RANKS TRACE_LIMIT INSTRUMENTED \
+                 CYCLE_COUNTER COUNT_ONLY TRACE_LAST TRIGGERS";
+    for _ in 0..fuzz_rounds(30) {
         let mut program = lab.observed("midway nothing", Build::Debug);
         program.envs(names.split(' ').map(|name| (format!("WAYLAY_{name}"), nonsense(&mut random))));
         assert_eq!(program.succeeds().stdout, "done\n");
@@ -37,13 +39,17 @@ fn no_value_of_an_option_makes_the_command_panic() {
     lab.observed("midway nothing", Build::Debug).succeeds();
     let mut random = Seeded(5);
     let export = ["export", OUT, "--format", "perfetto", "-o", "-"];
-    let commands: [(&[&str], &str, &[&str]); 3] = [
+    let commands: [(&[&str], &str, &[&str]); 7] = [
         (&["report", OUT], "rank sort format", &[]),
         (&export, "from to rank world", &[]),
-        (&["run"], "depth only tool trace-limit trace-ranks", &["--", "true"]),
+        (&["run"], "depth only tool trace-limit trace-ranks trace-last trigger count-only", &["--", "true"]),
+        (&["analyze", OUT], "world rules", &[]),
+        (&["diff", OUT, OUT], "fail-above", &[]),
+        (&["top", OUT, "--once"], "interval format", &[]),
+        (&["control", OUT, "pause"], "ranks timeout", &[]),
     ];
     for (before, options, after) in commands {
-        for option in options.split(' ').cycle().take(60) {
+        for option in options.split(' ').cycle().take(fuzz_rounds(10 * options.split(' ').count())) {
             let mut word = OsString::from(format!("--{option}="));
             word.push(nonsense(&mut random));
             let outcome = lab.waylay().command().args(before).arg(word).args(after).outcome();

@@ -7,12 +7,16 @@ use test_support::{Execute, Mpi, Outcome, Report, Scratch, Waylay};
 use waylay_format::Image;
 use waylay_format::layout::{Chunk, Header};
 
+use crate::fuzz_rounds;
 use crate::lab::{Seeded, process_files, source};
 
 /// Each reader's arguments, after its name and the run directory.
 const READERS: &[&[&str]] = &[
     &["report", "--format", "json"],
     &["report", "--all"],
+    &["report", "--format", "html", "-o", "exported/page.html"],
+    &["analyze"],
+    &["top", "--once"],
     &["export", "--format", "perfetto", "-o", "exported/trace"],
     &["export", "--format", "otf2", "-o", "exported/archive"],
 ];
@@ -107,8 +111,7 @@ fn a_corrupted_file_stops_no_reader_and_is_named_if_it_breaks_the_format() {
     let scratch = Scratch::new();
     let victim = Victim::new(&scratch);
     let (mut random, ranges) = (Seeded(3), victim.live_ranges());
-    let rounds = std::env::var("CORRUPTION_ROUNDS").map_or(40, |rounds| rounds.parse().unwrap());
-    for _ in 0..rounds {
+    for _ in 0..fuzz_rounds(40) {
         let mut bytes = victim.bytes.clone();
         for _ in 0..1 << random.below(4) {
             let range = &ranges[random.below(ranges.len())];

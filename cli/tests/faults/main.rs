@@ -10,3 +10,8 @@ mod lab;
 mod old_runs;
 mod programs;
 mod resources;
+
+/// How often a seeded test goes round: `quick`, times `WAYLAY_TEST_FUZZ` for a longer search.
+fn fuzz_rounds(quick: usize) -> usize {
+    quick * std::env::var("WAYLAY_TEST_FUZZ").map_or(1, |factor| factor.parse().unwrap())
+}

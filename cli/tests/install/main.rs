@@ -1,4 +1,4 @@
-//! What users get from a git URL: the command, and the `waylay` crate for tools of their own.
+//! What users get from a git URL or the archive: the command, and the `waylay` crate for tools of their own.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -66,23 +66,45 @@ fn build_tool(scratch: &Scratch, url: &str) -> PathBuf {
     tool
 }
 
+/// Packs a binary, and gives the folder that the archive unpacks to.
+fn unpacked_archive(scratch: &Scratch, binary: &Path) -> PathBuf {
+    let mut release = scratch.command(workspace().join("scripts/release"));
+    let archive = release.env("CARGO_TARGET_DIR", scratch.join("build")).arg(binary).succeeds().stdout;
+    fs::create_dir(scratch.join("unpacked")).unwrap();
+    scratch.command("tar").args(["-xf", archive.trim(), "-C", "unpacked", "--strip-components=1"]).succeeds();
+    scratch.join("unpacked")
+}
+
+fn profiles_lammps_with_no_rust(waylay: &Waylay, output: &str) {
+    let mut run = waylay.run(output);
+    let melt = ["lmp", "-log", "none", "-in", "/usr/share/lammps/examples/melt/in.melt"];
+    Mpi::OpenMpi4
+        .launch(run.arg("--"), 2)
+        .args(melt)
+        .env("PATH", "/usr/bin:/bin")
+        .succeeds()
+        .says("MPI_Send");
+    assert_eq!(waylay.report(output).rank(0).bytes("MPI_Send"), (30_074_840, 0));
+}
+
 #[test]
-fn the_installed_binary_and_a_tool_crate_need_no_checkout_or_build_folder() {
+fn the_installed_binary_the_archive_and_a_tool_crate_need_no_checkout_or_build_folder() {
     let scratch = Scratch::new();
     let url = publish(&scratch);
     // Optimising would take minutes, and changes nothing about what the binary carries.
     let install = ["install", "--debug", "--locked", "--root", "installed", "--git", &url, "waylay-cli"];
     build(cargo(&scratch).env_remove("WAYLAY_OPTIMISE_EMBEDDED").args(install));
     let tool = build_tool(&scratch, &url);
+    let unpacked = unpacked_archive(&scratch, &scratch.join("installed/bin/waylay"));
     for folder in ["repository", "cargo-home", "build", "tool"] {
         fs::remove_dir_all(scratch.join(folder)).unwrap();
     }
     let waylay = Waylay::new(scratch.join("installed/bin/waylay"), &scratch);
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
 
-    Mpi::Mpich4.compile(&scratch, tests.join("command/ring.c"), &[]);
-    Mpi::Mpich4.launch(waylay.run("mpi").arg("--"), 2).arg("./ring").succeeds();
-    assert_eq!(waylay.report("mpi").rank(1).bytes("MPI_Send"), (80, 0));
+    profiles_lammps_with_no_rust(&waylay, "from-git");
+    profiles_lammps_with_no_rust(&Waylay::new(unpacked.join("bin/waylay"), &scratch), "from-archive");
+    assert!(unpacked.join("share/man/man1/waylay-run.1").exists());
 
     let program = scratch.compile("cc", tests.join("install/checksum.c"), &["-lz"]);
     let plain = scratch.command(&program).succeeds();

@@ -1,0 +1,46 @@
+//! `waylay completions` and `waylay man`: the command line, described for shells and for `man`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+
+/// Prints a shell's completions for waylay
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  source <(waylay completions bash)
+  waylay completions zsh > ~/.zfunc/_waylay
+  waylay completions fish > ~/.config/fish/completions/waylay.fish")]
+pub struct Completions {
+    /// The shell
+    #[arg(ignore_case = true)]
+    shell: clap_complete::Shell,
+}
+
+pub fn print_completions(arguments: Completions, mut command: clap::Command) -> anyhow::Result<ExitCode> {
+    // The generator panics where it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(arguments.shell, &mut command, "waylay", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Writes the man pages of waylay and its subcommands
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  waylay man -o ~/.local/share/man/man1 && man waylay-run")]
+pub struct Pages {
+    /// The folder to write them into
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+}
+
+pub fn write_pages(Pages { output }: Pages, command: clap::Command) -> anyhow::Result<ExitCode> {
+    std::fs::create_dir_all(&output)
+        .and_then(|()| clap_mangen::generate_to(command, &output))
+        .with_context(|| format!("cannot write the pages into {}", output.display()))?;
+    Ok(ExitCode::SUCCESS)
+}
