@@ -49,3 +49,11 @@ SCENARIO(bindings) {
 }
 
 SCENARIO(instead) { printf("%d\n", replaced_by_a_span(4)); }
+
+SCENARIO(like) { printf("%ld\n", weigh_nine(1, 20, 300, 4, 50, 600, 7, 80, 900)); }
+
+SCENARIO(stand_in) {
+    int (*pointer)(int);
+    hand_out(&pointer);
+    printf("%d\n", pointer(21));
+}

@@ -36,6 +36,20 @@ fn instead_makes_the_call_itself_and_counts_only_what_it_chooses() {
 }
 
 #[test]
+fn like_passes_the_arguments_that_it_does_not_declare() {
+    lab().counts("like", &[("weigh_nine", 1), ("weigh_ten", 1)]);
+}
+
+#[test]
+fn a_stand_in_has_the_wrappers_meaning_and_its_own_real_function_and_name() {
+    let lab = lab();
+    for build in Build::BOTH {
+        assert_eq!(lab.observed("stand_in", build).succeeds().stdout, "-42\ndone\n");
+        exact(&lab.report(), &[("hand_out", 1), ("handed out", 1)]);
+    }
+}
+
+#[test]
 fn a_weak_reference_to_an_absent_function_gets_its_fallback_and_leaves_no_file() {
     let lab = lab();
     for build in Build::BOTH {

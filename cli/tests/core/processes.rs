@@ -18,10 +18,12 @@ fn all_complete(report: &Report, ticks: &[u64]) {
 
 #[test]
 fn a_forked_child_starts_from_zero() {
-    let lab = lab().with("WAYLAY_TRACE", "on");
-    for scenario in ["plain_fork", "raw_fork"] {
-        lab.check(scenario, |report| all_complete(report, &[3, 20]));
-    }
+    lab().with("WAYLAY_TRACE", "on").check("plain_fork", |report| all_complete(report, &[3, 20]));
+}
+
+#[test]
+fn a_child_of_a_raw_fork_starts_from_zero() {
+    lab().with("WAYLAY_TRACE", "on").check("raw_fork", |report| all_complete(report, &[3, 20]));
 }
 
 #[test]
