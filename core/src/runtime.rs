@@ -6,6 +6,7 @@ mod forward;
 mod hooks;
 mod lifecycle;
 mod map;
+mod mapped;
 mod memory;
 mod metrics;
 mod process;

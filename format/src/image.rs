@@ -1,13 +1,14 @@
 //! The reader of one process file.
 
 mod condense;
+mod pieces;
 mod windows;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use bytemuck::Pod;
 
+pub(crate) use self::pieces::Piece;
 use crate::definitions::Definitions;
 use crate::layout::{self, Chunk, Counter, Header, OpenCall, Stack, Value, kind};
 use crate::trace::TraceReader;
@@ -51,13 +52,13 @@ pub struct Location {
     pub kept_since: u64,
     /// The tick after which calls that began were not traced.
     pub(crate) traced_until: u64,
-    pub(crate) trace: Vec<Range<u64>>,
+    pub(crate) trace: Vec<Piece>,
 }
 
 impl Location {
     /// The bytes of trace that it has recorded.
     pub fn trace_bytes(&self) -> u64 {
-        self.trace.iter().map(|chunk| chunk.end - chunk.start).sum()
+        self.trace.iter().map(Piece::length).sum()
     }
 
     /// Streams its trace from the file that it was read from.
@@ -83,11 +84,13 @@ impl Image {
             Ok(if running { list_chunks(source, &read_header(source)?)?.0 } else { known })
         };
         let mut traces: BTreeMap<u32, Vec<_>> = BTreeMap::new();
-        for &(offset, chunk) in chunks.iter().filter(|(_, chunk)| chunk.kind == kind::TRACE) {
+        for &(offset, chunk) in
+            chunks.iter().filter(|(_, chunk)| matches!(chunk.kind, kind::TRACE | kind::DRAFT))
+        {
             traces.entry(chunk.location).or_default().push((offset, chunk));
         }
         for location in locations.values_mut() {
-            location.add_trace(source, traces.remove(&location.id).unwrap_or_default())?;
+            location.add_trace(source, traces.remove(&location.id).unwrap_or_default(), running)?;
         }
         let chunks = relist(chunks)?;
         let mut patience = running.then_some(PATIENCE);

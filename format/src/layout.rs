@@ -109,8 +109,17 @@ pub struct Chunk {
     pub turn: u64,
     /// The writer's own.
     pub private: u64,
+    /// In a draft: the offset of the trace chunk that its payload will be copied to. Else 0.
+    pub home: u64,
     /// Zero. Aligns the payload to a cache line.
-    pub reserved: [u64; 3],
+    pub reserved: [u64; 2],
+}
+
+impl Chunk {
+    /// Its bytes in a file.
+    pub fn as_bytes(&self) -> &[u8] {
+        bytemuck::bytes_of(self)
+    }
 }
 
 /// Values of [`Chunk::kind`].
@@ -125,6 +134,8 @@ pub mod kind {
     pub const VALUES: u32 = 4;
     /// Records of [`crate::trace`].
     pub const TRACE: u32 = 5;
+    /// The payload of the trace chunk at its [`home`](super::Chunk::home), until that has as much.
+    pub const DRAFT: u32 = 6;
 }
 
 /// The state of a location. It is followed by a bottom [`OpenCall`] that stands for no call, and

@@ -32,3 +32,8 @@ SCENARIO(kills) {
         printf("%d %ld\n", child, *finished);
     }
 }
+
+SCENARIO(for_ever) {
+    finished = &(long){0};
+    for (;;) call_back(tick_once);
+}

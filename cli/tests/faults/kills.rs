@@ -1,9 +1,9 @@
-//! `SIGKILL` at any moment.
+//! A trace that is cut, or read, at any moment.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 
-use test_support::Execute;
+use test_support::{Execute, wait_until};
 use waylay_format::trace::Step;
 use waylay_format::{Error, Image};
 
@@ -29,7 +29,8 @@ fn after_200_kills_while_tracing_every_file_reads_and_no_finished_call_is_missin
     let mut random = Seeded(1);
     for build in Build::BOTH {
         // Most are early, while the file and its first chunks are being made.
-        let delays = (0..100).map(|round| (1 + random.below([500, 1500, 4000][round % 3])).to_string());
+        let delays =
+            (0..100).map(|round| (1 + random.below([500, 1500, 4000, 12_000][round % 4])).to_string());
         let outcome = lab.observed("kills", build).args(delays).succeeds();
         let pairs = outcome.stdout.lines().filter_map(|line| line.split_once(' '));
         let finished: BTreeMap<u64, u64> =
@@ -54,4 +55,28 @@ fn after_200_kills_while_tracing_every_file_reads_and_no_finished_call_is_missin
             }
         }
     }
+}
+
+#[test]
+fn a_snapshot_of_a_running_trace_stays_the_same_while_the_process_writes_on() {
+    const LIMIT: u64 = 4_000_000;
+    let lab = Lab::new("faults/kills.c").with("WAYLAY_TRACE", "on").with("WAYLAY_TRACE_LIMIT", LIMIT.to_string());
+    let _running = lab.observed("for_ever", Build::Debug).start();
+    let snapshot_of = |bytes: u64| {
+        let mut found = None;
+        wait_until("the trace has grown", || {
+            let file = process_files(&lab.scratch.join(OUT)).first().map(|path| File::open(path).unwrap());
+            found = file.and_then(|file| Some((Image::read(&file).ok()?.locations.pop()?, file)));
+            found.as_ref().is_some_and(|(location, _)| location.trace_bytes() > bytes)
+        });
+        found.unwrap()
+    };
+    // By then the process writes in a draft, which it has used again before the snapshot is read.
+    let ((early, file), (late, _)) = (snapshot_of(LIMIT / 10), snapshot_of(LIMIT / 2));
+    let mut steps: Vec<_> = early.trace(&file).map(Result::unwrap).collect();
+    // The calls that were open come from the stack, not from the trace.
+    steps.retain(|step| !matches!(step, Step::Leave { returned: false, .. }));
+    steps.truncate(steps.len() - early.open_calls.len());
+    assert!(steps.len() > 10_000);
+    assert!(late.trace(&file).map(Result::unwrap).take(steps.len()).eq(steps));
 }

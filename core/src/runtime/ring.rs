@@ -4,8 +4,8 @@ use std::io;
 
 use waylay_format::layout::kind;
 
+use super::mapped::Mapped;
 use super::process::State;
-use super::store::Mapped;
 
 /// A chunk is at most this part of the ring, which is how much of it may be empty.
 const PARTS: u64 = 8;

@@ -7,8 +7,9 @@ use std::sync::atomic::fence;
 use waylay_format::events;
 use waylay_format::layout::{Chunk, Counter, OpenCall, Stack, UNCOUNTED, kind};
 
+use super::mapped::Mapped;
 use super::section::Section;
-use super::store::{Mapped, Store};
+use super::store::Store;
 
 /// The `stack` of a frame that no wrapped call encloses.
 pub(super) const NO_STACK: *const usize = std::ptr::null();

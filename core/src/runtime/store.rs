@@ -3,10 +3,10 @@
 use std::ffi::c_int;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
+use std::mem::offset_of;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::atomic::Ordering::Release;
 use std::sync::atomic::fence;
@@ -16,6 +16,7 @@ use waylay_format::launcher;
 use waylay_format::layout::{self, Chunk, Header, kind};
 use waylay_format::wire::{Length, Record};
 
+use super::mapped::{self, Mapped};
 use super::memory;
 use super::section::{self, Buffer, Cause, Plain};
 use super::settings::Settings;
@@ -27,82 +28,6 @@ pub(super) type PathBuffer = Buffer<PATH_MAX>;
 
 /// Disk space that a trace leaves reserved, so that counting goes on when the trace fills the disk.
 const KEPT_FOR_COUNTERS: u64 = 256 << 10;
-
-/// A mapped chunk.
-#[derive(Clone, Copy)]
-pub(super) struct Mapped {
-    chunk: *mut Chunk,
-    /// False if the chunk is only in memory, because the file could not grow.
-    pub filed: bool,
-}
-
-impl Mapped {
-    pub fn payload(self) -> *mut u8 {
-        self.chunk.wrapping_add(1).cast()
-    }
-
-    pub fn length(self) -> usize {
-        // SAFETY: the chunk is mapped.
-        unsafe { (*self.chunk).length as usize }
-    }
-
-    pub fn capacity(self) -> usize {
-        self.length() - size_of::<Chunk>()
-    }
-
-    pub fn used(self) -> usize {
-        // SAFETY: the chunk is mapped.
-        unsafe { (*self.chunk).used as usize }
-    }
-
-    /// The free part of the payload, if it has `bytes`.
-    pub fn room(self, bytes: usize) -> Option<*mut u8> {
-        (bytes <= self.capacity() - self.used()).then(|| self.payload().wrapping_add(self.used()))
-    }
-
-    /// Shows readers the payload up to `end`.
-    #[inline(always)]
-    pub fn publish(self, end: *mut u8) {
-        fence(Release);
-        // SAFETY: the chunk is mapped, and only its owner writes it.
-        unsafe {
-            (&raw mut (*self.chunk).used).write_volatile((end as usize - self.payload() as usize) as u64)
-        };
-    }
-
-    /// Empties a chunk of a ring, and then gives it its new place in time.
-    pub fn begin_turn(self, turn: u64) {
-        self.publish(self.payload());
-        fence(Release);
-        // SAFETY: the chunk is mapped, and only its owner writes it.
-        unsafe { (&raw mut (*self.chunk).turn).write_volatile(turn) };
-        fence(Release);
-    }
-
-    /// The chunk that [`Self::set_link`] was last given.
-    pub fn link(self) -> Self {
-        // SAFETY: the chunk is mapped.
-        Self { chunk: unsafe { (*self.chunk).private } as *mut Chunk, ..self }
-    }
-
-    pub fn set_link(self, other: Self) {
-        // SAFETY: the chunk is mapped, and only its owner writes it.
-        unsafe { (*self.chunk).private = other.chunk as u64 };
-    }
-
-    /// Takes the chunk's page faults all at once, which is several times cheaper than one by one.
-    pub fn prefault(self) {
-        // SAFETY: the range is mapped. Kernels before 5.14 refuse, which only costs time.
-        unsafe { libc::madvise(self.chunk.cast(), self.length(), libc::MADV_POPULATE_WRITE) };
-    }
-
-    /// # Safety
-    /// Nothing uses the chunk any more.
-    pub unsafe fn unmap(self) {
-        // SAFETY: the caller's promise.
-        unsafe { memory::unmap(self.chunk.cast(), self.length()) };
-    }
-}
 
 /// All zeros is a store that has yet to be opened, which lets it be built in place: its buffers
 /// are too large for a small thread stack.
@@ -272,25 +197,60 @@ impl Store {
         Ok(())
     }
 
-    /// Appends a chunk to the file. The file is opened anew each time, because a program may close
-    /// descriptors that it does not know, or count on their numbers.
-    pub fn filed_chunk(&mut self, chunk_kind: u32, location: u32, bytes: usize) -> io::Result<Mapped> {
-        let length = bytes.next_multiple_of(memory::page_size());
+    /// The file is opened anew each time, because a program may close descriptors that it does not
+    /// know, or count on their numbers.
+    fn reopen(&self) -> io::Result<File> {
         let file = OpenOptions::new().read(true).write(true).open(self.path.as_path())?;
         if section::identity(file.as_raw_fd()) != Some(self.identity) {
             return Err(io::Error::from_raw_os_error(libc::ESTALE));
         }
+        Ok(file)
+    }
+
+    /// Makes room at the file's end, lets `begin` write the chunk's start at that offset, and then
+    /// shows the chunk to readers.
+    fn append<T>(
+        &mut self,
+        file: &File,
+        chunk: &Chunk,
+        begin: impl FnOnce(u64) -> io::Result<T>,
+    ) -> io::Result<T> {
         // SAFETY: the header is mapped, and only the holder of the lock writes its `end`.
         let offset = unsafe { (*self.header).end };
-        let spare = if chunk_kind == kind::TRACE { KEPT_FOR_COUNTERS } else { 0 };
-        reserve(&file, offset, length as u64 + spare)?;
-        let start = memory::map(length, libc::MAP_SHARED, file.as_raw_fd(), offset)
-            .ok_or_else(io::Error::last_os_error)?;
-        let mapped = begin_chunk(start.as_ptr(), chunk_kind, location, length, true);
+        let spare = if matches!(chunk.kind, kind::TRACE | kind::DRAFT) { KEPT_FOR_COUNTERS } else { 0 };
+        reserve(file, offset, chunk.length + spare)?;
+        let begun = begin(offset)?;
         fence(Release);
         // SAFETY: as above.
-        unsafe { (&raw mut (*self.header).end).write_volatile(offset + length as u64) };
-        Ok(mapped)
+        unsafe { (&raw mut (*self.header).end).write_volatile(offset + chunk.length) };
+        Ok(begun)
+    }
+
+    /// Appends a chunk to the file.
+    pub fn filed_chunk(&mut self, chunk_kind: u32, location: u32, bytes: usize) -> io::Result<Mapped> {
+        let (file, chunk) = (self.reopen()?, mapped::empty_chunk(chunk_kind, location, bytes));
+        self.append(&file, &chunk, |offset| {
+            let start = memory::map(chunk.length as usize, libc::MAP_SHARED, file.as_raw_fd(), offset);
+            // SAFETY: that many bytes were just mapped.
+            Ok(unsafe { Mapped::begin(start.ok_or_else(io::Error::last_os_error)?, chunk, true) })
+        })
+    }
+
+    /// Copies what a draft holds to its home. With `again`, it then starts anew, for a fresh home.
+    pub fn file_draft(&mut self, draft: Mapped, again: bool) -> io::Result<()> {
+        let file = self.reopen()?;
+        let write = |bytes: &[u8], offset| file.write_all_at(bytes, offset).inspect_err(take_back_signal);
+        let home = mapped::empty_chunk(kind::TRACE, draft.location(), draft.length());
+        if draft.home() != 0 {
+            write(draft.finished(), draft.home() + size_of::<Chunk>() as u64)?;
+            write(&(draft.used() as u64).to_le_bytes(), draft.home() + offset_of!(Chunk, used) as u64)?;
+        }
+        if again {
+            draft.begin_for(
+                self.append(&file, &home, |offset| write(home.as_bytes(), offset).map(|()| offset))?,
+            );
+        }
+        Ok(())
     }
 
     /// A chunk in the file or, failing that, in memory.
@@ -307,8 +267,9 @@ impl Store {
             }
             self.growing = false;
         }
-        let length = bytes.next_multiple_of(memory::page_size());
-        Some(begin_chunk(memory::pages(length)?.as_ptr(), chunk_kind, location, length, false))
+        let chunk = mapped::empty_chunk(chunk_kind, location, bytes);
+        // SAFETY: that many bytes are mapped just now.
+        Some(unsafe { Mapped::begin(memory::pages(chunk.length as usize)?, chunk, false) })
     }
 
     pub fn define(&mut self, record: &impl Record) {
@@ -447,21 +408,4 @@ fn take_back_signal(error: &io::Error) {
     if error.raw_os_error() == Some(libc::EFBIG) {
         section::discard_signal(libc::SIGXFSZ);
     }
-}
-
-fn begin_chunk(start: *mut u8, kind: u32, location: u32, length: usize, filed: bool) -> Mapped {
-    let chunk = start.cast::<Chunk>();
-    // SAFETY: the caller just mapped at least a page there.
-    unsafe {
-        chunk.write(Chunk {
-            kind,
-            location,
-            length: length as u64,
-            used: 0,
-            turn: 0,
-            private: 0,
-            reserved: [0; 3],
-        })
-    };
-    Mapped { chunk, filed }
 }

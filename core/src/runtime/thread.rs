@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicU32, compiler_fence};
 use waylay_format::layout::{Counter, kind, location_kind};
 
 use super::map::Map;
+use super::mapped::Mapped;
 use super::memory;
 use super::process::{Process, State};
 use super::routes::Route;
 use super::section::Section;
 use super::stack::CallStack;
-use super::store::Mapped;
 use super::tracer::Tracer;
 use crate::abi::{RecentValue, RecentValues, flag};
 use crate::{arch, loader};

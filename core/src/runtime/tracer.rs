@@ -1,19 +1,24 @@
 //! Writes a thread's trace into mapped chunks, one at a time.
 
+use std::io;
+
 use waylay_format::layout::{Chunk, kind};
 use waylay_format::trace::{Encoder, Loss, MAX_RECORD_LENGTH, PollTotals};
 
+use super::mapped::Mapped;
 use super::process::State;
 use super::ring::Ring;
 use super::section::{Buffer, Section};
-use super::store::{self, Mapped};
+use super::store;
 use super::thread::Thread;
 use crate::Call;
 use crate::abi::flag;
 use crate::cursor::Cursor;
 
 const FIRST_CHUNK: usize = 16 << 10;
-const LARGEST_CHUNK: usize = 1 << 20;
+/// Chunks of this length are written in a draft that is used again, and copied to their places. That
+/// takes a quarter of the time of mapping fresh pages of a file.
+const LARGEST_CHUNK: usize = 256 << 10;
 
 /// This many idle calls in a row are recorded singly. The rest are folded.
 const SINGLE_POLLS: u32 = 16;
@@ -195,7 +200,7 @@ impl Thread {
         }
         let chunk = match settings.trace_last {
             Some(size) => self.tracer.ring.turn(state, self.location, size, (needed, usual)),
-            None => state.store.filed_chunk(kind::TRACE, self.location, length),
+            None => self.tracer.next_in_file(state, self.location, length, allowed),
         };
         let chunk = match chunk {
             Ok(chunk) => chunk,
@@ -207,16 +212,8 @@ impl Thread {
                 return self.stop_trace(state, Loss::NoSpace, why);
             }
         };
-        let full = self.tracer.chunk.replace(chunk);
-        if settings.trace_last.is_none() {
-            state.trace_bytes += chunk.length() as u64;
-            chunk.prefault();
-            if let Some(full) = full {
-                // SAFETY: only `folded` points into it, and that is emptied below.
-                unsafe { full.unmap() };
-            }
-        }
         let tracer = &mut self.tracer;
+        tracer.chunk = Some(chunk);
         tracer.folded_count = 0;
         tracer.position = chunk.payload();
         tracer.limit = chunk.payload().wrapping_add(chunk.capacity() - MAX_RECORD_LENGTH);
@@ -244,6 +241,39 @@ impl Tracer {
     /// Keeps a stretch of folded polls from reaching across a time without tracing.
     pub fn end_folding(&mut self) {
         (self.idle_calls, self.folded_count) = (0, 0);
+    }
+
+    /// An empty chunk in place of the current one, which stays as it is if there is none to be had.
+    /// `allowed` bytes, and at least `length`, are left of the limit.
+    fn next_in_file(
+        &mut self,
+        state: &mut State,
+        location: u32,
+        length: usize,
+        allowed: usize,
+    ) -> io::Result<Mapped> {
+        if let Some(draft) = self.chunk.filter(|chunk| chunk.is_draft()) {
+            let again = length == draft.length();
+            state.store.file_draft(draft, again)?;
+            if again {
+                state.trace_bytes += length as u64;
+                return Ok(draft);
+            }
+        }
+        let as_draft = length == LARGEST_CHUNK && allowed >= 2 * length;
+        let fresh =
+            state.store.filed_chunk(if as_draft { kind::DRAFT } else { kind::TRACE }, location, length)?;
+        state.trace_bytes += fresh.length() as u64;
+        if as_draft {
+            state.store.file_draft(fresh, true)?;
+            state.trace_bytes += length as u64;
+        }
+        fresh.prefault();
+        if let Some(full) = self.chunk {
+            // SAFETY: only `folded` points into it, and the caller empties that.
+            unsafe { full.unmap() };
+        }
+        Ok(fresh)
     }
 
     /// The caller has made sure of the room.

@@ -2,10 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Image, Location, read_array};
-use crate::layout::Chunk;
-use crate::wire::Field;
-use crate::{Error, Source};
+use super::Image;
 
 impl Image {
     /// The ticks during which the calls that began are all in the trace, ascending. `None` if tracing was
@@ -29,24 +26,5 @@ impl Image {
         }
         windows.retain(|window| !window.is_empty());
         Some(windows)
-    }
-}
-
-impl Location {
-    /// Takes the location's trace chunks, each with the offset of its payload, in the order of the file.
-    pub(super) fn add_trace(
-        &mut self,
-        source: &(impl Source + ?Sized),
-        mut chunks: Vec<(u64, Chunk)>,
-    ) -> Result<(), Error> {
-        chunks.sort_by_key(|(_, chunk)| chunk.turn);
-        if let Some((offset, oldest)) = chunks.iter().find(|(_, chunk)| chunk.used > 0)
-            && oldest.turn > 1
-        {
-            let start: Vec<u8> = read_array(source, *offset, oldest.used.min(10))?;
-            self.kept_since = u64::take(&mut &start[..]).unwrap_or(0);
-        }
-        self.trace = chunks.iter().map(|(offset, chunk)| *offset..offset + chunk.used).collect();
-        Ok(())
     }
 }

@@ -1,7 +1,6 @@
 //! The bytes of one chunk, fetched a piece at a time, so that thousands of readers stay small.
 
-use std::ops::Range;
-
+use crate::image::Piece;
 use crate::wire::take_number;
 use crate::{Error, Source};
 
@@ -12,24 +11,24 @@ pub(super) struct Input<S> {
     pub piece: usize,
     source: S,
     /// The part of the chunk that has not been fetched.
-    rest: Range<u64>,
+    rest: Piece,
     buffer: Vec<u8>,
     position: usize,
 }
 
 impl<S: Source> Input<S> {
     pub fn new(source: S) -> Self {
-        Self { piece: DEFAULT_PIECE, source, rest: 0..0, buffer: Vec::new(), position: 0 }
+        Self { piece: DEFAULT_PIECE, source, rest: Piece::default(), buffer: Vec::new(), position: 0 }
     }
 
     /// Goes on to another chunk, once this one is empty.
-    pub fn open(&mut self, chunk: Range<u64>) {
+    pub fn open(&mut self, chunk: Piece) {
         self.rest = chunk;
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.position == self.buffer.len() && self.rest.is_empty()
+        self.position == self.buffer.len() && self.rest.length() == 0
     }
 
     pub fn peek(&mut self) -> Result<Option<u8>, Error> {
@@ -58,7 +57,7 @@ impl<S: Source> Input<S> {
     /// At least `wanted` bytes, unless the chunk ends before.
     #[inline(always)]
     fn available(&mut self, wanted: usize) -> Result<&[u8], Error> {
-        if self.buffer.len() - self.position < wanted && !self.rest.is_empty() {
+        if self.buffer.len() - self.position < wanted && self.rest.length() > 0 {
             self.fetch(wanted)?;
         }
         Ok(&self.buffer[self.position..])
@@ -69,11 +68,9 @@ impl<S: Source> Input<S> {
         self.buffer.drain(..self.position);
         self.position = 0;
         let kept = self.buffer.len();
-        let more = (wanted.max(self.piece) - kept).min((self.rest.end - self.rest.start) as usize);
+        let more = (wanted.max(self.piece) - kept).min(self.rest.length() as usize);
         self.buffer.reserve_exact(more);
         self.buffer.resize(kept + more, 0);
-        self.source.fill(&mut self.buffer[kept..], self.rest.start)?;
-        self.rest.start += more as u64;
-        Ok(())
+        self.rest.take(&self.source, &mut self.buffer[kept..])
     }
 }

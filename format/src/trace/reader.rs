@@ -132,9 +132,9 @@ impl<'a, S: Source> TraceReader<'a, S> {
     fn decode_more(&mut self) -> Result<(), Error> {
         if !self.input.is_empty() {
             self.decoder.record(&mut self.input)?;
-        } else if let Some(range) = self.location.trace.get(self.next_chunk) {
+        } else if let Some(piece) = self.location.trace.get(self.next_chunk) {
             self.next_chunk += 1;
-            self.input.open(range.clone());
+            self.input.open(*piece);
             if !self.input.is_empty() {
                 self.decoder.begin_chunk(&mut self.input)?;
             }

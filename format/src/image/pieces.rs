@@ -1,0 +1,104 @@
+//! Where the bytes of a location's trace are. A running process reuses some of those places.
+
+use std::collections::BTreeMap;
+use std::mem::offset_of;
+
+use super::{Location, read_one};
+use crate::layout::{Chunk, kind};
+use crate::wire::Field;
+use crate::{Error, Source};
+
+const PREFIX: u64 = size_of::<Chunk>() as u64;
+
+/// The payload of a trace chunk, or the rest of it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Piece {
+    start: u64,
+    length: u64,
+    lease: Option<Lease>,
+}
+
+/// The bytes stay in their place only while a word of the file keeps its value.
+#[derive(Clone, Copy, Debug)]
+struct Lease {
+    word: u64,
+    value: u64,
+    /// How far away they are afterwards, unless they are lost.
+    moved_by: Option<u64>,
+}
+
+impl Piece {
+    #[inline]
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    /// Takes its first bytes.
+    pub fn take(&mut self, source: &(impl Source + ?Sized), buffer: &mut [u8]) -> Result<(), Error> {
+        source.fill(buffer, self.start)?;
+        if let Some(lease) = self.lease
+            && read_one::<u64>(source, lease.word)? != lease.value
+        {
+            let distance = lease
+                .moved_by
+                .ok_or(Error::Damaged("the process overwrote its trace while that was read"))?;
+            (self.start, self.lease) = (self.start.wrapping_add(distance), None);
+            source.fill(buffer, self.start)?;
+        }
+        self.start += buffer.len() as u64;
+        self.length -= buffer.len() as u64;
+        Ok(())
+    }
+
+    /// What the draft with its payload at `draft` holds of the chunk with its payload at `home`.
+    fn of_draft(source: &(impl Source + ?Sized), draft: u64, home: u64) -> Result<Self, Error> {
+        let used = |payload: u64| read_one::<u64>(source, payload - PREFIX + offset_of!(Chunk, used) as u64);
+        let word = draft - PREFIX + offset_of!(Chunk, home) as u64;
+        // In this order, the length is known to be for this home.
+        let (length, is_current) = (used(draft)?, read_one::<u64>(source, word)? == home - PREFIX);
+        Ok(if is_current && length > 0 {
+            let lease = Lease { word, value: home - PREFIX, moved_by: Some(home.wrapping_sub(draft)) };
+            Self { start: draft, length, lease: Some(lease) }
+        } else {
+            Self { start: home, length: used(home)?, lease: None }
+        })
+    }
+}
+
+impl Location {
+    /// Takes the location's trace chunks and drafts, each with the offset of its payload, in the order of the file.
+    pub(super) fn add_trace(
+        &mut self,
+        source: &(impl Source + ?Sized),
+        chunks: Vec<(u64, Chunk)>,
+        running: bool,
+    ) -> Result<(), Error> {
+        let (drafts, mut chunks): (Vec<_>, Vec<_>) =
+            chunks.into_iter().partition(|(_, it)| it.kind == kind::DRAFT);
+        let drafts: BTreeMap<_, _> =
+            drafts.iter().map(|(offset, draft)| (draft.home, (*offset, draft))).collect();
+        chunks.sort_by_key(|(_, chunk)| chunk.turn);
+        for &(offset, chunk) in &chunks {
+            let piece = match drafts.get(&(offset - PREFIX)).filter(|(_, draft)| draft.used > chunk.used) {
+                Some(&(draft, _)) => Piece::of_draft(source, draft, offset)?,
+                None => {
+                    let word = offset - PREFIX + offset_of!(Chunk, turn) as u64;
+                    let lease = Lease { word, value: chunk.turn, moved_by: None };
+                    Piece {
+                        start: offset,
+                        length: chunk.used,
+                        lease: (running && chunk.turn > 0).then_some(lease),
+                    }
+                }
+            };
+            self.trace.push(piece);
+        }
+        if let Some((offset, oldest)) = chunks.iter().find(|(_, chunk)| chunk.used > 0)
+            && oldest.turn > 1
+        {
+            let start: Vec<u8> = super::read_array(source, *offset, oldest.used.min(10))?;
+            self.kept_since = u64::take(&mut &start[..]).unwrap_or(0);
+        }
+        Ok(())
+    }
+}
