@@ -34,7 +34,7 @@ pub struct Call {
     pub(crate) received: u64,
     /// Set only for a call with hooks.
     pub(crate) hooked: MaybeUninit<Hooked>,
-    pub(crate) events: MaybeUninit<[u8; EVENT_BYTES]>,
+    pub(crate) events: [MaybeUninit<u8>; EVENT_BYTES],
     /// Room for what hooks keep between their two halves.
     pub(crate) states: MaybeUninit<[u128; 16]>,
 }
@@ -144,17 +144,18 @@ impl Call {
     #[inline(always)]
     pub fn event(&mut self, event: impl crate::events::Event) {
         if self.is_tracing() {
+            if self.events_length as usize > EVENT_BYTES - MAX_LENGTH - Cursor::OVERRUN {
+                // SAFETY: the call is open.
+                unsafe { (arch::core().spill_events)(self) };
+            }
             self.encode(&event);
         }
     }
 
-    #[inline]
+    /// It calls nothing, and so saves no registers.
+    #[inline(never)]
     fn encode<E: Record>(&mut self, event: &E) {
-        if self.events_length as usize > EVENT_BYTES - MAX_LENGTH - Cursor::OVERRUN {
-            // SAFETY: the call is open.
-            unsafe { (arch::core().spill_events)(self) };
-        }
-        // SAFETY: there is room for `MAX_LENGTH` bytes, which no event exceeds. That is also below
+        // SAFETY: `event` has made room for `MAX_LENGTH` bytes, which no event exceeds. That is also below
         // 128, so the length takes one byte and can be filled in afterwards.
         unsafe {
             let start = self.events.as_mut_ptr().cast::<u8>().add(self.events_length as usize);

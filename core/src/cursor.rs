@@ -1,6 +1,8 @@
 //! Encodes straight into memory, as fast as a trace needs it.
 
-use waylay_format::wire::Sink;
+use std::mem::MaybeUninit;
+
+use waylay_format::wire::{SHORT, Sink};
 
 /// A sink that writes into memory with no check of its own.
 pub(crate) struct Cursor(*mut u8);
@@ -32,6 +34,32 @@ impl Cursor {
         }
     }
 
+    /// Appends the first `length` of some bytes. It stores them all, which takes no loop and no call.
+    #[inline(always)]
+    pub fn append_first<const N: usize>(&mut self, length: usize, bytes: &[MaybeUninit<u8>; N]) {
+        // SAFETY: the promise made to `new`.
+        unsafe {
+            self.0.cast::<[MaybeUninit<u8>; N]>().write(*bytes);
+            self.0 = self.0.add(length);
+        }
+    }
+
+    /// Spreads seven bits into each byte with no loop, since most long numbers are addresses.
+    #[inline(always)]
+    fn long_number(&mut self, number: u64) {
+        const CONTINUED: u64 = 0x8080_8080_8080_8080;
+        let mut bits = number & 0x0fff_ffff | (number >> 28 & 0x0fff_ffff) << 32;
+        bits = bits & 0x0000_3fff_0000_3fff | (bits & 0x0fff_c000_0fff_c000) << 2;
+        bits = bits & 0x007f_007f_007f_007f | (bits & 0x3f80_3f80_3f80_3f80) << 1;
+        if number >> 56 == 0 {
+            let last = (bits | 1).ilog2() / 8;
+            self.word(bits | CONTINUED & ((1 << (8 * last)) - 1), last as usize + 1);
+        } else {
+            self.word(bits | CONTINUED, 8);
+            self.short_number(number >> 56);
+        }
+    }
+
     /// Appends the low `length` bytes of `word`.
     #[inline(always)]
     fn word(&mut self, word: u64, length: usize) {
@@ -57,34 +85,25 @@ impl Sink for Cursor {
     fn number(&mut self, number: u64) {
         if number < 1 << 7 {
             self.byte(number as u8);
-        } else if number < 1 << 14 {
+        } else if number < SHORT {
             self.word(number & 0x7f | 0x80 | number >> 7 << 8, 2);
         } else {
-            // A copy keeps the cursor itself in a register.
-            self.0 = long_number(Self(self.0), number);
+            self.long_number(number);
         }
     }
-}
 
-/// Spreads seven bits into each byte with no loop, since most long numbers are addresses.
-#[inline(never)]
-fn long_number(mut cursor: Cursor, number: u64) -> *mut u8 {
-    const CONTINUED: u64 = 0x8080_8080_8080_8080;
-    let mut bits = number & 0x0fff_ffff | (number >> 28 & 0x0fff_ffff) << 32;
-    bits = bits & 0x0000_3fff_0000_3fff | (bits & 0x0fff_c000_0fff_c000) << 2;
-    bits = bits & 0x007f_007f_007f_007f | (bits & 0x3f80_3f80_3f80_3f80) << 1;
-    if number >> 56 == 0 {
-        let last = (bits | 1).ilog2() / 8;
-        cursor.word(bits | CONTINUED & ((1 << (8 * last)) - 1), last as usize + 1);
-    } else {
-        cursor.word(bits | CONTINUED, 8);
-        cursor.number(number >> 56);
+    /// With no branch, because the times of cheap calls fall on both sides of 128 at random.
+    #[inline(always)]
+    fn short_number(&mut self, number: u64) {
+        let continued = (number + SHORT - 128) / SHORT;
+        self.word(number + (number & !0x7f) + continued * 0x80, 1 + continued as usize);
     }
-    cursor.0
 }
 
 #[cfg(test)]
 mod tests {
+    use waylay_format::trace::Encoder;
+
     use super::*;
 
     #[test]
@@ -99,6 +118,23 @@ mod tests {
             cursor.number(number);
             room.truncate(cursor.position() as usize - room.as_ptr() as usize);
             assert_eq!(room, expected, "{number:#x}");
+        }
+    }
+
+    #[test]
+    fn a_short_call_is_encoded_as_any_other() {
+        let edges = [0, 1, 127, 128, 129, 255, 256, 2047, 2048, SHORT - 1, SHORT];
+        let cases = edges.iter().flat_map(|&a| edges.iter().flat_map(move |&b| edges.map(|c| (a, b, c))));
+        for (counter, start, ticks) in cases {
+            let (mut expected, mut room, events) = (Vec::new(), [0; 32], ticks as u8);
+            Encoder::default().call(&mut expected, counter as u32, start, start + ticks, events.into());
+            // SAFETY: there is room.
+            let mut cursor = unsafe { Cursor::new(room.as_mut_ptr()) };
+            let is_short =
+                Encoder::default().short_call(&mut cursor, counter as u32, start, start + ticks, events);
+            let written = &room[..cursor.position() as usize - room.as_ptr() as usize];
+            assert_eq!(is_short, counter < 2048 && start < SHORT && ticks < SHORT);
+            assert_eq!(written, if is_short { &expected[..] } else { &[] });
         }
     }
 }

@@ -19,7 +19,16 @@ pub trait Sink {
         }
         self.byte(number as u8);
     }
+
+    /// The same for a number below [`SHORT`].
+    #[inline(always)]
+    fn short_number(&mut self, number: u64) {
+        self.number(number);
+    }
 }
+
+/// Numbers below this take two bytes at most.
+pub const SHORT: u64 = 1 << 14;
 
 impl Sink for Vec<u8> {
     fn byte(&mut self, byte: u8) {

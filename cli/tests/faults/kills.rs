@@ -60,7 +60,8 @@ fn after_200_kills_while_tracing_every_file_reads_and_no_finished_call_is_missin
 #[test]
 fn a_snapshot_of_a_running_trace_stays_the_same_while_the_process_writes_on() {
     const LIMIT: u64 = 4_000_000;
-    let lab = Lab::new("faults/kills.c").with("WAYLAY_TRACE", "on").with("WAYLAY_TRACE_LIMIT", LIMIT.to_string());
+    let lab =
+        Lab::new("faults/kills.c").with("WAYLAY_TRACE", "on").with("WAYLAY_TRACE_LIMIT", LIMIT.to_string());
     let _running = lab.observed("for_ever", Build::Debug).start();
     let snapshot_of = |bytes: u64| {
         let mut found = None;

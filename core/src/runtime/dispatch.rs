@@ -122,39 +122,49 @@ pub(super) unsafe extern "C" fn other_version(entry: usize, stack: *const usize)
 pub(super) unsafe extern "C" fn leave(call: *mut Call) {
     // SAFETY: the wrapper passes its open call.
     let call = unsafe { &mut *call };
-    if !call.has(UNUSUAL_EXIT | flag::TRACED | flag::HOOKED)
-        && let Some(mut thread) = Held::again(call.thread.cast())
+    // Each case is a function of its own, so that none saves registers for another.
+    match call.flags & (UNUSUAL_EXIT | flag::TRACED | flag::HOOKED) {
+        0 => leave_quickly(call, |thread, call| {
+            thread.close(call);
+            true
+        }),
+        flag::TRACED => leave_traced(call),
+        flag::UNTIMED => leave_untimed(call),
+        _ => leave_with_more(call),
+    }
+}
+
+/// Lets `close` end the call if it is the innermost, as nearly all are. It says whether it did.
+#[inline(always)]
+fn leave_quickly(call: &mut Call, close: impl FnOnce(&mut Thread, &Call) -> bool) {
+    if let Some(mut thread) = Held::again(call.thread.cast())
         && thread.is_innermost(call)
+        && close(&mut thread, call)
     {
-        thread.close(call);
         return;
     }
-    if call.flags & (UNUSUAL_EXIT | flag::TRACED | flag::HOOKED) == flag::UNTIMED
-        && let Some(mut thread) = Held::again(call.thread.cast())
-        && thread.is_innermost(call)
-    {
-        count_untimed(call.counter, call.sent, call.received);
-        let (inside, end) = (thread.stack.top().children, call.end.max(thread.stack.last_tick()));
-        thread.stack.pop(inside, end);
-        return;
-    }
-    if call.has(UNUSUAL_EXIT | flag::HOOKED) || !call.has(flag::TRACED) {
-        leave_with_more(call);
-    } else {
-        leave_traced(call);
-    }
+    leave_with_more(call);
 }
 
 #[inline(never)]
 extern "C" fn leave_traced(call: &mut Call) {
-    if let Some(mut thread) = Held::again(call.thread.cast())
-        && thread.is_innermost(call)
-    {
-        thread.trace_exit(call);
-        thread.close(call);
-        return;
-    }
-    leave_with_more(call);
+    leave_quickly(call, |thread, call| {
+        let is_written = thread.trace_quickly(call);
+        if is_written {
+            thread.close(call);
+        }
+        is_written
+    });
+}
+
+#[inline(never)]
+extern "C" fn leave_untimed(call: &mut Call) {
+    leave_quickly(call, |thread, call| {
+        count_untimed(call.counter, call.sent, call.received);
+        let (inside, end) = (thread.stack.top().children, call.end.max(thread.stack.last_tick()));
+        thread.stack.pop(inside, end);
+        true
+    });
 }
 
 #[inline(never)]
@@ -224,7 +234,11 @@ impl Thread {
     #[inline(always)]
     fn close(&mut self, call: &Call) {
         let ticks = call.end.saturating_sub(call.start);
-        count(call.counter, ticks, self.stack.top().children, call.sent, call.received);
+        // SAFETY: both are fields of the call. One wide load of the two would wait for the narrow store
+        // that has just set one.
+        let [sent, received] =
+            [&call.sent, &call.received].map(|bytes| unsafe { std::ptr::read_volatile(bytes) });
+        count(call.counter, ticks, self.stack.top().children, sent, received);
         self.stack.pop(ticks, call.end);
     }
 

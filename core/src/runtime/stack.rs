@@ -10,6 +10,7 @@ use waylay_format::layout::{Chunk, Counter, OpenCall, Stack, UNCOUNTED, kind};
 use super::mapped::Mapped;
 use super::section::Section;
 use super::store::Store;
+use crate::abi::flag;
 
 /// The `stack` of a frame that no wrapped call encloses.
 pub(super) const NO_STACK: *const usize = std::ptr::null();
@@ -106,6 +107,7 @@ impl CallStack {
             *stack.header =
                 Stack { depth: 0, last_tick: 0, thread, kind, name: 0, owners: 1, reserved: [0; 3] };
             (*stack.top).number = UNCOUNTED;
+            (*stack.top).flags = flag::ENTERED;
         }
         stack.publish(chunk);
         Some(stack)
@@ -141,6 +143,14 @@ impl CallStack {
     pub fn top_mut(&mut self) -> &mut Frame {
         // SAFETY: there always is a frame.
         unsafe { &mut *self.top }
+    }
+
+    /// Whether the trace has the entry of the call around the innermost, and not that of the innermost.
+    #[inline(always)]
+    pub fn only_top_is_unannounced(&self) -> bool {
+        debug_assert!(self.depth() > 0);
+        // SAFETY: the bottom frame, which counts as entered, is below every open call.
+        unsafe { (*self.top.sub(1)).flags & !(*self.top).flags & flag::ENTERED != 0 }
     }
 
     /// The open calls, outermost first.

@@ -20,6 +20,9 @@ const FIRST_CHUNK: usize = 16 << 10;
 /// takes a quarter of the time of mapping fresh pages of a file.
 const LARGEST_CHUNK: usize = 256 << 10;
 
+/// The bytes of a message's events, or of two completions'.
+const FEW_EVENTS: usize = 32;
+
 /// This many idle calls in a row are recorded singly. The rest are folded.
 const SINGLE_POLLS: u32 = 16;
 /// How many counters one stretch of folded polls can hold.
@@ -61,6 +64,35 @@ impl Thread {
         if self.tracer.chunk.is_none() && !self.tracer.stopped {
             self.next_chunk(state, 0);
         }
+    }
+
+    /// The usual case of [`Self::trace_exit`], in code that calls nothing. Says whether it applied.
+    #[inline(always)]
+    pub fn trace_quickly(&mut self, call: &Call) -> bool {
+        let tracer = &mut self.tracer;
+        let (Some(chunk), Some(events)) = (tracer.chunk, call.events.first_chunk::<FEW_EVENTS>()) else {
+            return false;
+        };
+        // SAFETY: the room is checked before anything is written.
+        let mut cursor = unsafe { Cursor::new(tracer.position) };
+        let length = call.events_length;
+        let is_written = !call.has(flag::IDLE)
+            && length as usize <= FEW_EVENTS
+            && tracer.position as usize + MAX_RECORD_LENGTH + FEW_EVENTS <= tracer.limit as usize
+            && self.stack.only_top_is_unannounced()
+            && tracer.encoder.short_call(
+                &mut cursor,
+                self.stack.top().number,
+                call.start,
+                call.end,
+                length as u8,
+            );
+        if is_written {
+            cursor.append_first(length as usize, events);
+            (tracer.position, tracer.idle_calls, tracer.folded_count) = (cursor.position(), 0, 0);
+            chunk.publish(tracer.position);
+        }
+        is_written
     }
 
     /// Records the end of `call`, which is the innermost.

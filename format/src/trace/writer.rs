@@ -1,7 +1,7 @@
 //! Encodes trace records.
 
 use super::{CALL, CALL_WITH_EVENTS, ENTER, EVENTS, LEAVE, LOST, Loss, POLLS, PollTotals, TAG_BITS};
-use crate::wire::Sink;
+use crate::wire::{SHORT, Sink};
 
 /// No record is longer than this, apart from its events; nor is one open call in a chunk's start.
 pub const MAX_RECORD_LENGTH: usize = 48;
@@ -34,6 +34,32 @@ impl Encoder {
         if events != 0 {
             sink.number(events as u64);
         }
+    }
+
+    /// Writes the same as [`Self::call`] if all its numbers are short, and says whether they were.
+    /// Only such calls come often enough for their cost to matter.
+    #[inline(always)]
+    pub fn short_call(
+        &mut self,
+        sink: &mut impl Sink,
+        counter: u32,
+        start: u64,
+        end: u64,
+        events: u8,
+    ) -> bool {
+        let head = u64::from(counter) << TAG_BITS | if events == 0 { CALL } else { CALL_WITH_EVENTS };
+        let (gap, ticks) = (start.wrapping_sub(self.now), end.wrapping_sub(start));
+        if head | gap | ticks >= SHORT {
+            return false;
+        }
+        sink.number(head);
+        sink.short_number(gap);
+        sink.short_number(ticks);
+        if events != 0 {
+            sink.number(events.into());
+        }
+        self.now = end;
+        true
     }
 
     /// The start of a call.
