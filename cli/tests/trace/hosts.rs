@@ -96,9 +96,10 @@ fn mpich_hosts_with_disks_of_their_own_merge_by_copying() {
     for folder in ["local", "out", "disks/node1", "disks/node2", "disks/node3"] {
         fs::create_dir_all(scratch.join(folder)).unwrap();
     }
-    let mut command = on_cluster(&scratch, Mpi::Mpich4, "local/out");
+    let mut command = on_cluster(&scratch, Mpi::Mpich5, "local/out");
+    // Over UCX's TCP transport, MPICH at times hangs in `MPI_Finalize`, with or without a tool.
     command
-        .env("UCX_TLS", "tcp,self")
+        .envs([("MPIR_CVAR_CH4_NETMOD", "ofi"), ("FI_PROVIDER", "tcp")])
         .args(["-iface", "wire", "-launcher", "ssh", "-launcher-exec"])
         .arg(source("login"));
     let printed = command.args(["-hosts", HOSTS, "./late"]).succeeds().stdout;
