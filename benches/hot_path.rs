@@ -2,9 +2,10 @@
 //!
 //! The wrappers are linked into this program. `benches/callcost` measures a real preload.
 
-use std::ffi::{c_int, c_long, c_longlong};
+use std::ffi::{c_int, c_long, c_longlong, c_void};
 use std::hint::black_box;
 use std::process::{Command, ExitCode};
+use std::ptr::NonNull;
 
 use criterion::Criterion;
 use waylay::{Metric, Span, intercept};
@@ -24,7 +25,7 @@ fn hot_path(criterion: &mut Criterion) {
     type Plain = unsafe extern "C" fn(c_int) -> c_int;
     let real = waylay::real_symbol("libc", c"toascii").expect("glibc has toascii");
     // SAFETY: that is its signature.
-    let real = unsafe { std::mem::transmute::<_, Plain>(real) };
+    let real = unsafe { std::mem::transmute::<NonNull<c_void>, Plain>(real) };
     // Called by name, the compiler would replace each of these with its result.
     let (real, timed) = black_box((real, toascii as Plain));
     let with_meaning = black_box(imaxabs as unsafe extern "C" fn(c_long) -> c_long);

@@ -63,6 +63,20 @@ pub struct Site(pub(crate) u64);
 /// What is left to say about a call once the real function has returned an `R`.
 ///
 /// It is the value of a declaration's `means` option.
+///
+/// ```
+/// use std::ffi::{c_int, c_void};
+/// use waylay::{Call, intercept};
+///
+/// #[intercept(lib = "libqueue")]
+/// unsafe extern "C" {
+///     #[intercept(means = |call: &mut Call, length: &c_int| match *length {
+///         ..=0 => call.idle(),
+///         length => call.received(length as u64),
+///     })]
+///     pub fn queue_poll(queue: *mut c_void, buffer: *mut u8) -> c_int;
+/// }
+/// ```
 pub trait Meaning<R> {
     /// Runs just after the real function, outside the call's time.
     fn finish(self, call: &mut Call, result: &R);

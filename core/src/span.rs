@@ -13,6 +13,19 @@ use crate::{Call, arch};
 ///
 /// Spans nest with wrapped calls, and have counters and trace records like them. A span that is
 /// still open when the call or span around it ends, ends there.
+///
+/// ```
+/// # use std::ffi::c_void;
+/// const COLLECTION: waylay::Span = waylay::Span::new("libgc", "collection");
+///
+/// extern "C" fn on_collection_begin(return_address: *const c_void) {
+///     COLLECTION.enter(return_address, |_| {});
+/// }
+///
+/// extern "C" fn on_collection_end(freed_bytes: u64) {
+///     COLLECTION.leave(|call| call.received(freed_bytes));
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Span<'a> {
     pub(crate) name: SpanName,

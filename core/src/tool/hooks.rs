@@ -64,6 +64,20 @@ impl Hooks {
     /// which may replace the result.
     ///
     /// Write `hooks.around::<F, _>(…)`; the second type is what passes from one half to the other.
+    ///
+    /// ```
+    /// use std::ffi::{c_int, c_void};
+    /// use waylay::tool::{Hooks, Proceed, Skip};
+    ///
+    /// #[waylay::intercept(lib = "libz")]
+    /// unsafe extern "C" {
+    ///     pub fn gzflush(file: *mut c_void, flush: c_int) -> c_int;
+    /// }
+    ///
+    /// fn skip_partial_flushes(hooks: &mut Hooks) {
+    ///     hooks.around::<gzflush, _>(|args| if args.flush == 1 { Skip(0) } else { Proceed(()) }, |(), _| {});
+    /// }
+    /// ```
     pub fn around<F: Function, S>(
         &mut self,
         before: impl Fn(&mut Args<F>) -> Flow<S, F::Result> + Sync + 'static,

@@ -9,6 +9,20 @@ pub use waylay_format::settings::Ranks;
 ///
 /// A field's doc comment is its help. It is required unless it is an `Option` or has
 /// `#[option(default = "TEXT")]`. In its name, `_` is written `-`.
+///
+/// ```
+/// use waylay::tool::{Glob, Options};
+///
+/// /// For `--tool 'slow:match=MPI_*,above-ms=2.5'`.
+/// #[derive(Options)]
+/// struct Slow {
+///     /// The functions to watch
+///     #[option(default = "*")]
+///     r#match: Glob,
+///     /// Calls that take longer than this are slow
+///     above_ms: f64,
+/// }
+/// ```
 pub trait Options: Sized {
     #[doc(hidden)]
     const HELP: &[OptionHelp];
