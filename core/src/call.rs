@@ -12,6 +12,7 @@ use crate::abi::flag;
 use crate::arch;
 use crate::cursor::Cursor;
 use crate::declaration::Entry;
+use crate::hint::{likely, unlikely};
 
 const EVENT_BYTES: usize = 256;
 
@@ -158,7 +159,7 @@ impl Call {
     #[inline(always)]
     pub fn event(&mut self, event: impl crate::events::Event) {
         if self.is_tracing() {
-            if self.events_length as usize > EVENT_BYTES - MAX_LENGTH - Cursor::OVERRUN {
+            if unlikely(self.events_length as usize > EVENT_BYTES - MAX_LENGTH - Cursor::OVERRUN) {
                 // SAFETY: the call is open.
                 unsafe { (arch::core().spill_events)(self) };
             }
@@ -225,7 +226,7 @@ impl Call {
 
     #[inline(always)]
     fn now(&self) -> u64 {
-        if !self.has(flag::SYSTEM_CLOCK | flag::COUNT_ONLY) {
+        if likely(!self.has(flag::SYSTEM_CLOCK | flag::COUNT_ONLY)) {
             cycles::read()
         } else if self.has(flag::COUNT_ONLY) {
             0

@@ -4,6 +4,8 @@ use std::mem::MaybeUninit;
 
 use waylay_format::wire::{SHORT, Sink};
 
+use crate::hint::likely;
+
 /// A sink that writes into memory with no check of its own.
 pub(crate) struct Cursor(*mut u8);
 
@@ -51,7 +53,10 @@ impl Cursor {
         let mut bits = number & 0x0fff_ffff | (number >> 28 & 0x0fff_ffff) << 32;
         bits = bits & 0x0000_3fff_0000_3fff | (bits & 0x0fff_c000_0fff_c000) << 2;
         bits = bits & 0x007f_007f_007f_007f | (bits & 0x3f80_3f80_3f80_3f80) << 1;
-        if number >> 56 == 0 {
+        // Linux puts stacks, the heap and libraries in this range.
+        if likely((1 << 42..1 << 49).contains(&number)) {
+            self.word(bits | CONTINUED >> 16, 7);
+        } else if number >> 56 == 0 {
             let last = (bits | 1).ilog2() / 8;
             self.word(bits | CONTINUED & ((1 << (8 * last)) - 1), last as usize + 1);
         } else {
@@ -83,7 +88,7 @@ impl Sink for Cursor {
 
     #[inline(always)]
     fn number(&mut self, number: u64) {
-        if number < 1 << 7 {
+        if likely(number < 1 << 7) {
             self.byte(number as u8);
         } else if number < SHORT {
             self.word(number & 0x7f | 0x80 | number >> 7 << 8, 2);

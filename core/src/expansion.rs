@@ -9,6 +9,7 @@ use crate::arch;
 pub use crate::arch::*;
 use crate::call::Call;
 pub use crate::declaration::{Class, Classify, Declaration, OtherClass, Registered, Slot};
+use crate::hint::unlikely;
 pub use crate::tool::options::{Given, OptionHelp};
 pub use crate::tool::registry::register_tool;
 
@@ -36,7 +37,11 @@ unsafe fn enter_at(
     let call = Call::new(place, entry, stack);
     // SAFETY: the call has an entry and a stack from a stub.
     let flags = unsafe { (arch::core().enter)(call, entry, *stack) };
-    if flags & flag::THROUGH != 0 { Err(Unmeasured { entry, real: call.real }) } else { Ok(Entered(call)) }
+    if unlikely(flags & flag::THROUGH != 0) {
+        Err(Unmeasured { entry, real: call.real })
+    } else {
+        Ok(Entered(call))
+    }
 }
 
 /// A call that goes straight to the real function, if there is one.
@@ -79,7 +84,7 @@ impl Entered<'_> {
     /// Whether [`Self::run_hooks`] has anything to run.
     #[inline(always)]
     pub fn is_hooked(&self) -> bool {
-        self.0.has(flag::HOOKED)
+        unlikely(self.0.has(flag::HOOKED))
     }
 
     /// Runs the first halves of the hooks. Returns true if one skipped the call: `result` is then

@@ -23,6 +23,7 @@ mod declaration;
 pub mod events;
 mod expansion;
 mod forward;
+mod hint;
 mod loader;
 mod metric;
 pub mod record;

@@ -2,6 +2,8 @@
 
 use std::ffi::{CStr, c_int};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use crate::library;
 
@@ -221,23 +223,26 @@ fn variable(name: &CStr) -> Option<usize> {
 const MPICH_FAMILY: [&str; 4] = ["MPICH", "Intel(R) MPI", "MVAPICH", "MPI VERSION    : CRAY MPICH"];
 
 static LOADED: OnceLock<Option<Abi>> = OnceLock::new();
+/// The same, in a form that takes one test to read.
+static KNOWN: AtomicPtr<Abi> = AtomicPtr::new(std::ptr::null_mut());
 
 /// The ABI of the loaded library; `None` if it is unknown, and then no argument may be interpreted.
 #[inline(always)]
 pub(crate) fn loaded() -> Option<&'static Abi> {
-    match LOADED.get() {
-        Some(abi) => abi.as_ref(),
-        None => detect(),
-    }
+    // SAFETY: it is null, or points into `LOADED`.
+    unsafe { KNOWN.load(Acquire).as_ref() }.or_else(detect)
 }
 
 #[cold]
 fn detect() -> Option<&'static Abi> {
-    waylay::unobserved(|| {
-        // A tool may ask before the program has loaded its MPI.
-        library::symbol(c"MPI_Init")?;
-        LOADED.get_or_init(identify).as_ref()
-    })
+    let abi = LOADED.get().or_else(|| {
+        waylay::unobserved(|| {
+            // A tool may ask before the program has loaded its MPI.
+            library::symbol(c"MPI_Init")?;
+            Some(LOADED.get_or_init(identify))
+        })
+    });
+    abi?.as_ref().inspect(|&abi| KNOWN.store(std::ptr::from_ref(abi).cast_mut(), Release))
 }
 
 fn identify() -> Option<Abi> {

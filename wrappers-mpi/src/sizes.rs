@@ -42,6 +42,7 @@ impl Datatype {
         size.wrapping_mul(count as u64)
     }
 
+    #[cold]
     #[inline(never)]
     fn ask(self, abi: &Abi, slot: Option<&AtomicU64>) -> u64 {
         if self.0 == abi.handles.datatype_null {

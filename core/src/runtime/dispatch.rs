@@ -13,6 +13,7 @@ use super::stack::Frame;
 use super::thread::{self, Held, Thread};
 use crate::abi::flag;
 use crate::declaration::Entry;
+use crate::hint::{cold_path, unlikely};
 use crate::{Call, loader};
 
 /// The flags of calls that [`enter`] cannot open by itself.
@@ -33,6 +34,7 @@ pub(super) unsafe extern "C" fn enter(call: *mut Call, entry: usize, return_addr
         thread.open(call, &route, call.stack, return_address);
         return route.flags;
     }
+    cold_path();
     enter_slowly(call, return_address)
 }
 
@@ -124,10 +126,14 @@ pub(super) unsafe extern "C" fn leave(call: *mut Call) {
     let call = unsafe { &mut *call };
     // Each case is a function of its own, so that none saves registers for another.
     match call.flags & (UNUSUAL_EXIT | flag::TRACED | flag::HOOKED) {
-        0 => leave_quickly(call, |thread, call| {
-            thread.close(call);
-            true
-        }),
+        0 => leave_quickly(
+            call,
+            #[inline(always)]
+            |thread, call| {
+                thread.close(call);
+                true
+            },
+        ),
         flag::TRACED => leave_traced(call),
         flag::UNTIMED => leave_untimed(call),
         _ => leave_with_more(call),
@@ -143,28 +149,37 @@ fn leave_quickly(call: &mut Call, close: impl FnOnce(&mut Thread, &Call) -> bool
     {
         return;
     }
+    cold_path();
     leave_with_more(call);
 }
 
 #[inline(never)]
 extern "C" fn leave_traced(call: &mut Call) {
-    leave_quickly(call, |thread, call| {
-        let is_written = thread.trace_quickly(call);
-        if is_written {
-            thread.close(call);
-        }
-        is_written
-    });
+    leave_quickly(
+        call,
+        #[inline(always)]
+        |thread, call| {
+            let is_written = thread.trace_quickly(call);
+            if is_written {
+                thread.close(call);
+            }
+            is_written
+        },
+    );
 }
 
 #[inline(never)]
 extern "C" fn leave_untimed(call: &mut Call) {
-    leave_quickly(call, |thread, call| {
-        count_untimed(call.counter, call.sent, call.received);
-        let (inside, end) = (thread.stack.top().children, call.end.max(thread.stack.last_tick()));
-        thread.stack.pop(inside, end);
-        true
-    });
+    leave_quickly(
+        call,
+        #[inline(always)]
+        |thread, call| {
+            count_untimed(call.counter, call.sent, call.received);
+            let (inside, end) = (thread.stack.top().children, call.end.max(thread.stack.last_tick()));
+            thread.stack.pop(inside, end);
+            true
+        },
+    );
 }
 
 #[inline(never)]
@@ -342,9 +357,15 @@ pub(super) fn count(counter: *mut Counter, ticks: u64, children: u64, sent: u64,
         (&raw mut (*counter).updating).write_volatile(calls);
         fence(Release);
         (*counter).total = (*counter).total.wrapping_add(ticks);
-        (*counter).children = (*counter).children.wrapping_add(children.min(ticks));
-        (*counter).min = (*counter).min.min(ticks);
-        (*counter).max = (*counter).max.max(ticks);
+        if unlikely(children != 0) {
+            (*counter).children = (*counter).children.wrapping_add(children.min(ticks));
+        }
+        if unlikely(ticks < (*counter).min) {
+            (*counter).min = ticks;
+        }
+        if unlikely(ticks > (*counter).max) {
+            (*counter).max = ticks;
+        }
         (*counter).sent = (*counter).sent.wrapping_add(sent);
         (*counter).received = (*counter).received.wrapping_add(received);
         fence(Release);

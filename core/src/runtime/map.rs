@@ -1,6 +1,7 @@
 //! A hash map that takes its memory from the kernel, and whose lookup is short enough to inline.
 
 use super::memory;
+use crate::hint::likely;
 
 /// A key. Its first word is never 0.
 pub(super) type Key = [usize; 3];
@@ -54,7 +55,7 @@ impl<V: Copy> Map<V> {
                 let slot = self.slots.add(index & self.mask);
                 (slot, &(*slot).key)
             };
-            if found[0] == key[0] && found[1] == key[1] && found[2] == key[2] {
+            if likely(found[0] == key[0]) && likely(found[1] == key[1]) && likely(found[2] == key[2]) {
                 return (slot, true);
             }
             if found[0] == 0 {

@@ -14,6 +14,7 @@ use super::section::Section;
 use super::stack::CallStack;
 use super::tracer::Tracer;
 use crate::abi::{RecentValue, RecentValues, flag};
+use crate::hint::unlikely;
 use crate::{arch, loader};
 
 /// The low bit of a thread's word; the rest points to its [`Thread`].
@@ -100,7 +101,7 @@ impl Held {
         let mut thread = (arch::thread_word() & !UNOBSERVED) as *mut Thread;
         // SAFETY: each pointer is null or points to a thread, and those are never freed.
         unsafe {
-            while thread != wanted {
+            while unlikely(thread != wanted) {
                 thread = thread.as_ref()?.interrupting;
             }
             Self::if_ready(thread)
@@ -139,7 +140,7 @@ impl Held {
         // check and the store leaves the status as it found it.
         unsafe {
             let status = &raw mut (*thread).status;
-            if status.read_volatile() != Status::Ready {
+            if unlikely(status.read_volatile() != Status::Ready) {
                 return None;
             }
             status.write_volatile(Status::Busy);

@@ -38,7 +38,7 @@ pub(super) struct Tracer {
     /// How many idle calls have come in a row.
     idle_calls: u32,
     stopped: bool,
-    folded_count: usize,
+    folded_count: u32,
     folded: [(u32, *mut PollTotals); FOLDED_COUNTERS],
 }
 
@@ -170,7 +170,7 @@ impl Thread {
         let tracer = &mut self.tracer;
         let ticks = end.saturating_sub(start);
         if let Some(&(_, place)) =
-            tracer.folded[..tracer.folded_count].iter().find(|(folded, _)| *folded == number)
+            tracer.folded[..tracer.folded_count as usize].iter().find(|(folded, _)| *folded == number)
         {
             // SAFETY: the record is in the current chunk, and its type needs no alignment.
             unsafe {
@@ -187,9 +187,9 @@ impl Thread {
             encoder.polls(cursor, number, PollTotals { start, end, ticks, calls: 1 })
         }) {
             let tracer = &mut self.tracer;
-            let slot = tracer.folded_count % FOLDED_COUNTERS;
+            let slot = tracer.folded_count as usize % FOLDED_COUNTERS;
             tracer.folded[slot] = (number, tracer.position.cast::<PollTotals>().wrapping_sub(1));
-            tracer.folded_count = slot + 1;
+            tracer.folded_count = slot as u32 + 1;
         }
     }
 

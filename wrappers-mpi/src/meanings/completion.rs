@@ -166,6 +166,7 @@ impl Requests {
         }
     }
 
+    #[cold]
     #[inline(never)]
     unsafe fn settle_rest(
         self,

@@ -130,6 +130,7 @@ fn trace_send(call: &mut Call, abi: &Abi, mode: SendMode, bytes: u64, buffer: u6
     to.letter(abi, buffer).sent(call, mode, bytes, 0);
 }
 
+#[cold]
 #[inline(never)]
 unsafe fn posted_send(call: &mut Call, abi: &Abi, mode: SendMode, data: Data, to: Address, form: Form) {
     // SAFETY: the caller's promise.
@@ -204,6 +205,7 @@ pub(crate) unsafe fn post_receive(
     )
 }
 
+#[cold]
 #[inline(never)]
 unsafe fn posted_receive(call: &mut Call, abi: &Abi, buffer: *mut c_void, from: Address, form: Form) {
     // SAFETY: the caller's promise.

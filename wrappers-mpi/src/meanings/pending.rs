@@ -284,6 +284,7 @@ impl Pending {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn complete_other(&self, call: &mut Call, status: Filled, end: End) {
         match &self.work {

@@ -153,6 +153,7 @@ impl<T: Default> Table<T> {
         (scatter(key) >> 32) as usize & self.buckets.len().wrapping_sub(1)
     }
 
+    #[cold]
     #[inline(never)]
     fn link(&mut self, index: u32, key: usize) {
         let bucket = self.bucket(key);
