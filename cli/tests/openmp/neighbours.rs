@@ -59,4 +59,9 @@ fn each_plug_in_keeps_its_own_copy_of_the_runtime() {
         report.only_process().counts(),
         [("omp critical", 6), ("omp end critical", 6), ("omp parallel", 3)]
     );
+
+    // PyTorch opens its copy with RTLD_GLOBAL, and later packages then get that one, for all functions.
+    scratch.compile_to("host", "gcc", path("plugins.c"), &["-DSCOPE=RTLD_GLOBAL"]);
+    let command = ["--", "./host", "./one.so", "./two.so"];
+    assert_eq!(passive(waylay(&scratch).run("global")).args(command).succeeds().stdout, "3\n3\n");
 }

@@ -16,9 +16,13 @@ int count(void) {
     return seen;
 }
 #else
+#ifndef SCOPE
+#define SCOPE RTLD_LOCAL
+#endif
+
 int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
-        int (*count)(void) = dlsym(dlopen(argv[i], RTLD_NOW | RTLD_LOCAL), "count");
+        int (*count)(void) = dlsym(dlopen(argv[i], RTLD_NOW | SCOPE), "count");
         printf("%d\n", count());
     }
 }

@@ -335,6 +335,20 @@ impl Module {
         })
     }
 
+    /// Whether the loader has bound one of its references to `winner` that `loser` could have served.
+    pub fn has_preferred(&self, winner: &Self, loser: &Self) -> bool {
+        let Some(symbols) = self.table::<Elf64_Sym>(DT_SYMTAB) else { return false };
+        self.relocations(DT_JMPREL, DT_PLTRELSZ).iter().chain(self.data_relocations()).any(|relocation| {
+            // SAFETY: a relocation names a symbol of the table.
+            let name =
+                self.string(unsafe { *symbols.add((relocation.info >> 32) as usize) }.st_name as usize);
+            let place = self.bias.wrapping_add(relocation.offset as usize) as *const usize;
+            name.is_some_and(|name| loser.definition(name, None).is_some())
+                // SAFETY: the loader writes a word there for a symbol that is no thread's variable.
+                && winner.contains(unsafe { place.read_unaligned() })
+        })
+    }
+
     /// How it refers to `name`, if the loader binds that name for it.
     pub fn import(&self, name: &[u8]) -> Option<Import> {
         let symbols = self.table::<Elf64_Sym>(DT_SYMTAB)?;

@@ -80,22 +80,38 @@ pub(super) fn next(
     let mut position = 0;
     let mut after_ours = false;
     let mut first = None;
+    let definition_in = |module: &Module| {
+        let definition = match importer {
+            Some((_, import)) => module.definition_for(symbol, import),
+            None => module.definition(symbol, version),
+        };
+        definition.filter(|_| !modules::is_wrapper(module))
+    };
     let preferred = modules::find(|module| {
         position += 1;
         if !after_ours {
             after_ours = module.contains(ours);
             return None;
         }
-        let definition = match importer {
-            Some((_, import)) => module.definition_for(symbol, import),
-            None => module.definition(symbol, version),
-        };
-        let definition = definition.filter(|_| !modules::is_wrapper(module))?;
+        let definition = definition_in(module)?;
         first.get_or_insert((*module, definition));
         let in_scope = modules::is_initial(position - 1)
             || importer.is_none_or(|(importer, _)| importer.is(module) || importer.needs(module));
         in_scope.then_some((*module, definition))
     });
+    // One that was opened with `RTLD_GLOBAL` comes before those. Only the importer's other bindings show it.
+    let mut after_ours = false;
+    if let (Some((importer, _)), Some((needed, _)), Some((earliest, _))) = (importer, preferred, first)
+        && !earliest.is(&needed)
+        && let Some(global) = modules::find(|module| {
+            after_ours |= module.is(&earliest);
+            let definition =
+                definition_in(module).filter(|_| after_ours && importer.has_preferred(module, &needed))?;
+            Some((*module, definition))
+        })
+    {
+        return Some(global);
+    }
     preferred.or(first)
 }
 
