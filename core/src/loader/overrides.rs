@@ -90,10 +90,12 @@ unsafe extern "C" fn find_nothing(_: *mut c_void, _: *const c_char) -> *mut c_vo
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn dlclose(handle: *mut c_void) -> c_int {
     type Dlclose = unsafe extern "C-unwind" fn(*mut c_void) -> c_int;
-    let before = modules::unload_count();
+    // A forked child may never get the lock that the count needs.
+    let unloaded = || (!crate::runtime::is_forked_child()).then(modules::unload_count);
+    let before = unloaded();
     // SAFETY: the real function, with the program's own argument.
     let result = unsafe { std::mem::transmute::<usize, Dlclose>(real(&REAL_DLCLOSE, b"dlclose"))(handle) };
-    if modules::unload_count() != before {
+    if before.is_none() || unloaded() != before {
         EPOCH.fetch_add(1, Release);
     }
     result

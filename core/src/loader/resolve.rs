@@ -77,42 +77,32 @@ pub(super) fn next(
     version: Option<&[u8]>,
     importer: Option<(&Module, Import)>,
 ) -> Option<(Module, Definition)> {
-    let mut position = 0;
-    let mut after_ours = false;
-    let mut first = None;
-    let definition_in = |module: &Module| {
-        let definition = match importer {
-            Some((_, import)) => module.definition_for(symbol, import),
-            None => module.definition(symbol, version),
-        };
-        definition.filter(|_| !modules::is_wrapper(module))
+    let definition_in = |module: &Module| match importer {
+        Some((_, import)) => module.definition_for(symbol, import),
+        None => module.definition(symbol, version),
     };
-    let preferred = modules::find(|module| {
-        position += 1;
-        if !after_ours {
-            after_ours = module.contains(ours);
-            return None;
-        }
-        let definition = definition_in(module)?;
-        first.get_or_insert((*module, definition));
-        let in_scope = modules::is_initial(position - 1)
-            || importer.is_none_or(|(importer, _)| importer.is(module) || importer.needs(module));
-        in_scope.then_some((*module, definition))
-    });
-    // One that was opened with `RTLD_GLOBAL` comes before those. Only the importer's other bindings show it.
-    let mut after_ours = false;
-    if let (Some((importer, _)), Some((needed, _)), Some((earliest, _))) = (importer, preferred, first)
-        && !earliest.is(&needed)
-        && let Some(global) = modules::find(|module| {
-            after_ours |= module.is(&earliest);
-            let definition =
-                definition_in(module).filter(|_| after_ours && importer.has_preferred(module, &needed))?;
-            Some((*module, definition))
+    // The first definer after ours that `accept` takes, and whether it was there at start-up.
+    let find = |accept: &dyn Fn(&Module) -> bool| {
+        let (mut position, mut after_ours) = (0, false);
+        modules::find(|module| {
+            position += 1;
+            if !after_ours {
+                after_ours = module.contains(ours);
+                return None;
+            }
+            let is_initial = modules::is_initial(position - 1);
+            let definition = definition_in(module).filter(|_| !modules::is_wrapper(module))?;
+            accept(module).then_some(((*module, definition), is_initial))
         })
-    {
-        return Some(global);
-    }
-    preferred.or(first)
+    };
+    let (first, is_initial) = find(&|_| true)?;
+    let Some((importer, _)) = importer.filter(|_| !is_initial) else { return Some(first) };
+    let Some((own, _)) = find(&|module| importer.is(module) || importer.needs(module)) else {
+        return Some(first);
+    };
+    // One that was opened with `RTLD_GLOBAL` comes before that. Only the importer's other bindings show it.
+    let global = find(&|module| !module.is(&own.0) && importer.has_preferred(module, &own.0));
+    Some(global.map_or(own, |(global, _)| global))
 }
 
 /// Whether `chosen` may be private to whoever opened it, and a later library defines `symbol` too.
