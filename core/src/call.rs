@@ -48,10 +48,10 @@ pub(crate) struct Hooked {
     pub arguments: *mut u8,
     /// The result, or null.
     pub result: *mut u8,
-    /// How many hooks have run their first half.
-    pub begun: usize,
-    /// Just past the state of the last of them.
-    pub state: *mut u8,
+    /// Just past the last hook that has run its first half.
+    pub begun: *const c_void,
+    /// Where the hooks' states begin.
+    pub states: *mut u8,
     pub nanoseconds: u64,
     pub errno: i32,
 }

@@ -1,6 +1,7 @@
 //! The core proper. Every library carries a copy, and only the first one loaded is used.
 
 mod callers;
+mod chain;
 mod dispatch;
 mod forward;
 mod hooks;
@@ -47,7 +48,7 @@ pub(crate) static TABLE: Table = Table {
     initialise: lifecycle::initialise,
     enter: dispatch::enter,
     leave: dispatch::leave,
-    run_hooks: hooks::run_first_halves,
+    run_hooks: chain::run_first_halves,
     spill_events: dispatch::spill_events,
     other_version: dispatch::other_version,
     undefined,

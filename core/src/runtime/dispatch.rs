@@ -5,12 +5,12 @@ use std::sync::atomic::fence;
 
 use waylay_format::layout::{Counter, UNCOUNTED};
 
-use super::hooks;
 use super::process::Process;
 use super::routes::Route;
 use super::section::Section;
 use super::stack::Frame;
 use super::thread::{self, Held, Thread};
+use super::{chain, hooks};
 use crate::abi::flag;
 use crate::declaration::Entry;
 use crate::hint::{cold_path, unlikely};
@@ -136,6 +136,7 @@ pub(super) unsafe extern "C" fn leave(call: *mut Call) {
         ),
         flag::TRACED => leave_traced(call),
         flag::UNTIMED => leave_untimed(call),
+        flag::HOOKED => leave_hooked(call),
         _ => leave_with_more(call),
     }
 }
@@ -183,6 +184,18 @@ extern "C" fn leave_untimed(call: &mut Call) {
 }
 
 #[inline(never)]
+extern "C" fn leave_hooked(call: &mut Call) {
+    let Some(mut thread) = Held::again(call.thread.cast()).filter(|thread| thread.is_innermost(call)) else {
+        cold_path();
+        return leave_with_more(call);
+    };
+    thread.close(call);
+    let nanoseconds = thread.process.nanoseconds(call.start, call.end);
+    drop(thread);
+    chain::run_second_halves(call, nanoseconds);
+}
+
+#[inline(never)]
 extern "C" fn leave_with_more(call: &mut Call) {
     if let Some(mut thread) = Held::again(call.thread.cast()) {
         if !call.has(UNUSUAL_EXIT) && thread.is_innermost(call) {
@@ -195,7 +208,8 @@ extern "C" fn leave_with_more(call: &mut Call) {
         }
     }
     if call.has(flag::HOOKED) {
-        hooks::run_second_halves(call);
+        let nanoseconds = Process::existing().map_or(0, |process| process.nanoseconds(call.start, call.end));
+        chain::run_second_halves(call, nanoseconds);
     }
 }
 
@@ -216,7 +230,7 @@ impl Thread {
         self.stack.push(route.counter, route.number, route.flags, stack, return_address);
         self.attach_to_top(call, route.flags);
         (call.real, call.counter) = (route.real, route.counter);
-        hooks::set_chain(call, route.hooks);
+        chain::set(call, route.hooks);
     }
 
     #[inline(always)]
@@ -238,7 +252,7 @@ impl Thread {
         binding.flags |= flag::TAKEN;
         (call.stack, call.counter) = (binding.stack, binding.counter);
         self.attach_to_top(call, route.flags | inherited);
-        hooks::set_chain(call, route.hooks);
+        chain::set(call, route.hooks);
     }
 
     #[inline(always)]

@@ -1,17 +1,17 @@
-//! The stack of tools, and the running of their hooks.
+//! The stack of tools, and which of their hooks each function gets.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use waylay_format::{glob, settings};
 
-use super::dispatch;
+use super::chain::Chain;
 use super::process::{Process, State};
 use super::section::{self, Buffer, Section};
 use super::{Settings, thread};
-use crate::abi::{Hook, ToolEntry, flag};
+use crate::abi::{Hook, ToolEntry};
 use crate::declaration::Declaration;
-use crate::{Call, loader};
+use crate::loader;
 
 struct Tool {
     entry: ToolEntry,
@@ -108,12 +108,6 @@ pub(super) fn finish_tools(process: &Process) {
     thread::set_unobserved(was_unobserved);
 }
 
-/// The hooks of one function, outermost first.
-pub(super) struct Chain {
-    hooks: &'static [Hook],
-    state_size: usize,
-}
-
 /// The chain for a declaration, if any hook wants it. The outer `None` means no memory.
 pub(super) fn chain(state: &mut State, declaration: &'static Declaration) -> Option<Option<&'static Chain>> {
     let changes = TOOL_CHANGES.load(Relaxed);
@@ -128,18 +122,11 @@ pub(super) fn chain(state: &mut State, declaration: &'static Declaration) -> Opt
     // SAFETY: what a tool's entry points to lives for ever.
     let all =
         || running().flat_map(|tool| unsafe { std::slice::from_raw_parts(tool.hooks, tool.hook_count) });
-    let capacity = all().count();
-    let room = state.arena.room::<Hook>(capacity)?;
-    let (mut length, mut state_size) = (0, 0);
-    for hook in all().take(capacity).filter(|hook| applies(hook, declaration, state)) {
-        // SAFETY: there is room for every hook.
-        unsafe { room.add(length).write(*hook) };
-        length += 1;
-        state_size += hook.state_size;
+    let mut chain = Chain::with_room(&mut state.arena, all().count())?;
+    for hook in all().filter(|hook| applies(hook, declaration, state)) {
+        chain.push(hook);
     }
-    // SAFETY: that many were written.
-    let hooks = unsafe { std::slice::from_raw_parts(room, length) };
-    let chain = if hooks.is_empty() { None } else { Some(&*state.arena.keep(Chain { hooks, state_size })?) };
+    let chain = if chain.is_empty() { None } else { Some(&*state.arena.keep(chain)?) };
     state.chains.insert(key, chain)
 }
 
@@ -159,74 +146,4 @@ fn applies(hook: &Hook, called: &Declaration, state: &mut State) -> bool {
         state.warn(Buffer::<512>::of(text).as_bytes());
     }
     fits
-}
-
-#[inline(always)]
-pub(super) fn set_chain(call: &mut Call, chain: Option<&'static Chain>) {
-    let chain = chain.map_or(std::ptr::null(), std::ptr::from_ref);
-    // SAFETY: writes one field of the call's own.
-    unsafe { (&raw mut (*call.hooked.as_mut_ptr()).chain).write(chain.cast()) };
-}
-
-pub(super) unsafe extern "C" fn run_first_halves(call: *mut Call) -> bool {
-    // SAFETY: the wrapper passes a hooked call, so the chain is set, and has set the arguments and
-    // the result. Each hook gets its own data, and the room that it asked for.
-    unsafe {
-        let hooked = (*call).hooked.as_mut_ptr();
-        let chain = &*(*hooked).chain.cast::<Chain>();
-        let errno = libc::__errno_location();
-        (*hooked).errno = *errno;
-        thread::set_unobserved(true);
-        let mut state = (*call).states.as_mut_ptr().cast::<u8>();
-        if chain.state_size > size_of_val(&(*call).states) {
-            state = Box::into_raw(Box::<[u128]>::new_uninit_slice(chain.state_size.div_ceil(16))).cast();
-        }
-        let mut begun = 0;
-        for hook in chain.hooks {
-            if hook.before.is_some_and(|before| before(hook.data, call, state)) {
-                break;
-            }
-            state = state.add(hook.state_size);
-            begun += 1;
-        }
-        ((*hooked).begun, (*hooked).state) = (begun, state);
-        thread::set_unobserved(false);
-        *errno = (*hooked).errno;
-
-        let skipped = begun < chain.hooks.len();
-        if skipped {
-            (*call).start_clock();
-            (*call).end = (*call).start;
-            (*call).flags |= flag::UNTIMED;
-            dispatch::leave(call);
-        }
-        skipped
-    }
-}
-
-#[inline]
-pub(super) fn run_second_halves(call: *mut Call) {
-    // SAFETY: the first halves ran, and left all this. Each hook gets the state that it wrote.
-    unsafe {
-        let hooked = (*call).hooked.as_mut_ptr();
-        let chain = &*(*hooked).chain.cast::<Chain>();
-        let errno = libc::__errno_location();
-        (*hooked).errno = *errno;
-        let was_unobserved = thread::set_unobserved(true);
-        (*hooked).nanoseconds =
-            Process::existing().map_or(0, |process| process.nanoseconds((*call).start, (*call).end));
-        let mut state = (*hooked).state;
-        for hook in chain.hooks[..(*hooked).begun].iter().rev() {
-            state = state.sub(hook.state_size);
-            if let Some(after) = hook.after {
-                after(hook.data, call, state);
-            }
-        }
-        if chain.state_size > size_of_val(&(*call).states) {
-            let states = state.cast::<std::mem::MaybeUninit<u128>>();
-            drop(Box::from_raw(std::ptr::slice_from_raw_parts_mut(states, chain.state_size.div_ceil(16))));
-        }
-        thread::set_unobserved(was_unobserved);
-        *errno = (*hooked).errno;
-    }
 }

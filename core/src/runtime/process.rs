@@ -10,7 +10,7 @@ use waylay_format::definitions::{self as defined, FunctionKind, Property, proper
 use waylay_format::layout::{Counter, Header, control};
 use waylay_format::wire::Record;
 
-use super::hooks::Chain;
+use super::chain::Chain;
 use super::map::{Map, hash_bytes};
 use super::memory::{self, Arena};
 use super::section::{self, Buffer, Plain, Section};
@@ -243,13 +243,20 @@ impl Process {
     pub fn nanoseconds(&self, start: u64, end: u64) -> u64 {
         let [rate, valid_until] = &self.rate;
         if end >= valid_until.load(Acquire) {
-            let (first, now) = (self.settings.started, self.settings.clocks());
-            let ticks = now.ticks.saturating_sub(first.ticks).max(1);
-            let nanoseconds = now.monotonic.saturating_sub(first.monotonic);
-            rate.store(((u128::from(nanoseconds) << 32) / u128::from(ticks)) as u64, Relaxed);
-            valid_until.store(now.ticks + ticks, Release);
+            self.measure_rate();
         }
         ((u128::from(end.saturating_sub(start)) * u128::from(rate.load(Relaxed))) >> 32) as u64
+    }
+
+    #[cold]
+    #[inline(never)]
+    extern "C" fn measure_rate(&self) {
+        let [rate, valid_until] = &self.rate;
+        let (first, now) = (self.settings.started, self.settings.clocks());
+        let ticks = now.ticks.saturating_sub(first.ticks).max(1);
+        let nanoseconds = now.monotonic.saturating_sub(first.monotonic);
+        rate.store(((u128::from(nanoseconds) << 32) / u128::from(ticks)) as u64, Relaxed);
+        valid_until.store(now.ticks + ticks, Release);
     }
 }
 

@@ -4,7 +4,8 @@ use waylay_format::definitions::FunctionKind;
 use waylay_format::glob;
 use waylay_format::layout::{Counter, UNCOUNTED, control};
 
-use super::hooks::{self, Chain};
+use super::chain::Chain;
+use super::hooks;
 use super::map::Key;
 use super::process::{Context, Function, State};
 use super::section::{self, Buffer, Plain, Section};

@@ -77,6 +77,7 @@ impl AnyCall {
     }
 
     /// The result, once there is one.
+    #[inline]
     pub(super) unsafe fn result(&self) -> AnyResult {
         // SAFETY: the caller's promise.
         AnyResult(
@@ -129,18 +130,24 @@ pub enum Value {
 }
 
 impl Value {
+    #[inline]
     unsafe fn read(place: *const u8, slot: &Slot) -> Self {
         let size = slot.size as usize;
         if size > 8 {
             return Self::Large(size);
         }
-        let mut bytes = [0; 8];
-        for (index, byte) in bytes[..size].iter_mut().enumerate() {
-            // SAFETY: the caller passes a value of the slot's size. It came from C, so even its
-            // padding holds some number.
-            *byte = unsafe { place.add(index).read_volatile() };
-        }
-        let bits = u64::from_le_bytes(bytes);
+        // SAFETY: the caller passes a value of the slot's size. It came from C, so even its padding holds
+        // some number. Numbers have none, and the compiler can drop the reading of one that no hook uses.
+        let bits = unsafe {
+            match (slot.class, size) {
+                (Class::Other, _) => (0..size)
+                    .fold(0, |bits, index| bits | u64::from(place.add(index).read_volatile()) << (8 * index)),
+                (_, 1) => place.read().into(),
+                (_, 2) => place.cast::<u16>().read().into(),
+                (_, 4) => place.cast::<u32>().read().into(),
+                _ => place.cast::<u64>().read(),
+            }
+        };
         match slot.class {
             Class::Signed => Self::Signed((bits as i64) << (64 - 8 * size) >> (64 - 8 * size)),
             Class::Unsigned => Self::Unsigned(bits),
