@@ -6,6 +6,7 @@ use waylay_format::definitions::{Combine, KeyKind};
 use waylay_format::layout::UNCOUNTED;
 
 use crate::abi::{Bytes, MetricKey, MetricName, RecentValue};
+use crate::hint::cold_path;
 use crate::{Call, Site, arch};
 
 /// A counter of your own, with a value for each key. Like the calls' counters it is on file at once,
@@ -85,6 +86,7 @@ impl Call {
                     *recent.value = (*recent.value).wrapping_add(value);
                     return;
                 }
+                cold_path();
             }
         }
         metric.record(key, value);

@@ -26,9 +26,16 @@ static void messages(const char *name) {
         delay_on(0);
         if (rank > 0) MPI_Recv(&value, 1, MPI_INT, rank - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); /* blocked_sender waits */
         if (rank + 1 < size) MPI_Send(name[0] == 'b' ? &value : &other, 1, MPI_INT, rank + 1, 0, MPI_COMM_WORLD);
-    } else if (!strcmp(name, "multiple_output")) {
+    } else if (!strcmp(name, "multiple_output") || !strcmp(name, "halo")) {
+        MPI_Request requests[2];
         delay_on(0);
-        for (int to = 1; rank == 0 && to < size; to++) MPI_Send(&value, 1, MPI_INT, to, 0, MPI_COMM_WORLD);
+        if (rank == 0 && !strcmp(name, "halo")) {
+            MPI_Isend(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &requests[0]);
+            MPI_Isend(&other, 1, MPI_INT, 2, 0, MPI_COMM_WORLD, &requests[1]);
+            MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        } else {
+            for (int to = 1; rank == 0 && to < size; to++) MPI_Send(&value, 1, MPI_INT, to, 0, MPI_COMM_WORLD);
+        }
         if (rank > 0) MPI_Recv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); /* multiple_output waits */
     } else if (!strcmp(name, "late_receiver")) {
         delay_on(1);

@@ -39,8 +39,12 @@ fn check(cases: &[(&str, u32, u32, &str)]) {
     MPI.compile(&scratch, source("planted.c"), &[]);
     for &(case, ranks, cause, word) in cases {
         MPI.launch(&mut traced(&scratch, case), ranks).args(["./planted", case, DELAY]).succeeds();
-        let finding =
-            finding(&scratch, case, "planted.c", if case == "independent" { "blocked_sender" } else { case });
+        let pattern = match case {
+            "independent" => "blocked_sender",
+            "halo" => "multiple_output",
+            pattern => pattern,
+        };
+        let finding = finding(&scratch, case, "planted.c", pattern);
         assert!(finding["cause"]["ranks"].as_array().unwrap().contains(&json!(cause)), "{finding:#}");
         assert!(finding["hint"].as_str().unwrap().contains(word), "{finding:#}");
     }
@@ -54,6 +58,7 @@ fn messages() {
         ("blocked_sender", 3, 0, "passes on the buffer"),
         ("independent", 3, 0, "MPI_Sendrecv"),
         ("multiple_output", 3, 0, "MPI_Bcast"),
+        ("halo", 3, 0, "does not block"),
         ("late_receiver", 2, 1, "synchronous send"),
     ]);
 }
