@@ -2,7 +2,8 @@
 //!
 //! A call has two moments. At its entry it publishes what it starts. At its exit it looks up what it
 //! depended on. A location runs on while that is known, and otherwise queues until the others have
-//! caught up. Only what has still not come after the clocks' slack is given up as missing.
+//! caught up. Only what has still not come after the clocks' slack is given up as missing. A location
+//! that gets a message tries to go on at once, while it and the sender are in the cache.
 
 mod blame;
 mod collectives;
@@ -31,7 +32,7 @@ use super::{Analysis, Options, Wait};
 use crate::trace::Trace;
 
 /// The most calls that a location runs ahead of the others.
-const RUN_AHEAD: usize = 16;
+const RUN_AHEAD: usize = 32;
 
 /// The nanoseconds by which the clocks may disagree: on one host, after our alignment, and otherwise.
 const SLACK: [u64; 3] = [20_000, 20_000_000, 2_000_000_000];
@@ -126,8 +127,15 @@ pub(super) fn replay(
     Feed::with(trace, &plan, |feed| {
         let mut report_at = 0;
         while let Some((turn, location, gives_up)) = engine.turns.next() {
+            engine.threads[location].ahead = 0;
             let pause = engine.run(location, turn, gives_up, feed);
             engine.turns.pause(location, pause);
+            while let Some(location) = engine.turns.next_nudged() {
+                if engine.threads[location].phase == Phase::Inside {
+                    let pause = engine.run(location, 0, false, feed);
+                    engine.turns.postpone(location, pause);
+                }
+            }
             if let Some(progress) = options.progress.filter(|_| turn >= report_at) {
                 progress.store(
                     ((turn / 2).saturating_sub(start) / (length / 1000 + 1)).min(1000),
@@ -145,7 +153,6 @@ impl Engine<'_> {
     /// Runs a location as far as it can go.
     fn run(&mut self, location: usize, turn: u64, mut gives_up: bool, feed: &Feed) -> Pause {
         let mut horizon = self.turns.horizon().max(turn);
-        let mut ahead = 0;
         loop {
             let thread = &mut self.threads[location];
             if thread.phase == Phase::Between && !thread.advance(|batch| feed.next(location, batch)) {
@@ -159,12 +166,12 @@ impl Engine<'_> {
             {
                 continue;
             }
-            let thread = &self.threads[location];
+            let thread = &mut self.threads[location];
             let ordered = call.ordered || thread.has_siblings;
             if thread.phase == Phase::Entering {
                 if 2 * call.enter > horizon {
-                    ahead += 1;
-                    if ordered || ahead > RUN_AHEAD {
+                    thread.ahead += 1;
+                    if ordered || thread.ahead > RUN_AHEAD {
                         return Pause::Until(2 * call.enter);
                     }
                 }

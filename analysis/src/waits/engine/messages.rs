@@ -267,6 +267,9 @@ impl Engine<'_> {
             repeated: buffer.0 != 0 && previous.is_some_and(|it| it.buffer == buffer),
             bytes: buffer.1,
         };
+        if let Some(posted) = &message.posted {
+            self.turns.nudge(posted.location);
+        }
         self.messages.sends += 1;
         self.turns.wake(self.processes.get(to.peer as usize).into_iter().flat_map(|it| &it.threads).copied());
         self.tallies.sites[call.site as usize].transferred(buffer.1);

@@ -1,7 +1,10 @@
 //! Whose turn it is. A turn is twice a time, plus 1 for an exit, so that entries come first.
 
 use std::cmp::Reverse;
+use std::collections::binary_heap::PeekMut;
 use std::collections::{BTreeSet, BinaryHeap};
+
+const NEVER: u64 = u64::MAX;
 
 /// Why a location stopped running.
 pub(super) enum Pause {
@@ -19,6 +22,10 @@ pub(super) struct Turns {
     blocked: BTreeSet<(u64, u32)>,
     /// By location: its entry in `blocked`.
     exits: Vec<Option<u64>>,
+    /// By location: the turn that it is queued for. Its entry in the queue may be earlier.
+    due: Vec<u64>,
+    /// Locations that may have got what they were waiting for, and are likely to be in the cache.
+    nudged: Vec<u32>,
     /// How long after its exit a blocked location gives up.
     patience: u64,
 }
@@ -26,12 +33,26 @@ pub(super) struct Turns {
 impl Turns {
     pub fn new(running: &[usize], locations: usize, slack: u64) -> Self {
         let queue = running.iter().map(|&location| Reverse((0, location as u32))).collect();
-        Self { queue, blocked: BTreeSet::new(), exits: vec![None; locations], patience: 2 * slack }
+        Self {
+            queue,
+            blocked: BTreeSet::new(),
+            exits: vec![None; locations],
+            due: vec![0; locations],
+            nudged: Vec::new(),
+            patience: 2 * slack,
+        }
     }
 
     /// The next turn, its location, and whether that has been blocked for too long.
     #[inline]
     pub fn next(&mut self) -> Option<(u64, usize, bool)> {
+        while let Some(mut first) = self.queue.peek_mut() {
+            match self.due[first.0.1 as usize] {
+                NEVER => drop(PeekMut::pop(first)),
+                due if due > first.0.0 => first.0.0 = due,
+                _ => break,
+            }
+        }
         let horizon = self.queue.peek().map_or(u64::MAX, |next| next.0.0);
         if let Some(&(exit, location)) = self.blocked.first().filter(|it| it.0 + self.patience < horizon) {
             self.blocked.pop_first();
@@ -51,13 +72,37 @@ impl Turns {
     #[inline]
     pub fn pause(&mut self, location: usize, pause: Pause) {
         match pause {
-            Pause::Until(turn) => self.queue.push(Reverse((turn, location as u32))),
+            Pause::Until(turn) => {
+                self.due[location] = turn;
+                self.queue.push(Reverse((turn, location as u32)));
+            }
             Pause::Blocked(exit) => {
+                self.due[location] = NEVER;
                 self.exits[location] = Some(exit);
                 self.blocked.insert((exit, location as u32));
             }
-            Pause::Ended => {}
+            Pause::Ended => self.due[location] = NEVER,
         }
+    }
+
+    /// Lets a queued location try to go on before its turn.
+    #[inline]
+    pub fn nudge(&mut self, location: u32) {
+        self.nudged.push(location);
+    }
+
+    #[inline]
+    pub fn next_nudged(&mut self) -> Option<usize> {
+        std::iter::from_fn(|| self.nudged.pop()).map(|it| it as usize).find(|&it| self.due[it] != NEVER)
+    }
+
+    /// Notes how far a nudged location has got. It keeps its entry in the queue.
+    #[inline]
+    pub fn postpone(&mut self, location: usize, pause: Pause) {
+        self.due[location] = match pause {
+            Pause::Until(turn) | Pause::Blocked(turn) => turn.max(self.due[location]),
+            Pause::Ended => NEVER,
+        };
     }
 
     /// Lets those of some locations that are blocked look again.
@@ -69,7 +114,7 @@ impl Turns {
         for location in locations {
             if let Some(exit) = self.exits[location as usize].take() {
                 self.blocked.remove(&(exit, location));
-                self.queue.push(Reverse((exit, location)));
+                self.pause(location as usize, Pause::Until(exit));
             }
         }
     }
