@@ -77,7 +77,8 @@ impl Image {
         // Open calls refer to counters, and counters to definitions. Reading them in that order,
         // and listing the chunks anew each time, finds whatever a running process refers to.
         let mut locations = BTreeMap::new();
-        for (offset, chunk) in chunks.iter().filter(|(_, chunk)| chunk.kind == kind::STACK) {
+        // A stack chunk is in the file a moment before it is filled in.
+        for (offset, chunk) in chunks.iter().filter(|(_, it)| it.kind == kind::STACK && it.used > 0) {
             locations.insert(chunk.location, read_stack(source, *offset, chunk, running)?);
         }
         let relist = |known: Vec<(u64, Chunk)>| -> Result<_, Error> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 
-use test_support::{Execute, wait_until};
+use test_support::{Execute, Outcome, wait_until};
 use waylay_format::trace::Step;
 use waylay_format::{Error, Image};
 
@@ -23,6 +23,33 @@ fn traced_ticks(image: &Image, file: &File) -> u64 {
     ticks
 }
 
+/// Requires every file to read, with each call that `kills.c` saw return. Says how many children it had.
+fn check_children(lab: &Lab, outcome: &Outcome) -> usize {
+    let pairs = outcome.stdout.lines().filter_map(|line| line.split_once(' '));
+    let finished: BTreeMap<u64, u64> =
+        pairs.map(|(pid, calls)| (pid.parse().unwrap(), calls.parse().unwrap())).collect();
+    assert!(finished.values().any(|&calls| calls > 0), "{outcome}");
+
+    let mut traced = BTreeMap::<u64, u64>::new();
+    for path in process_files(&lab.scratch.join(OUT)) {
+        let file = File::open(path).unwrap();
+        match Image::read(&file) {
+            Ok(image) => drop(traced.insert(image.header.pid.into(), traced_ticks(&image, &file))),
+            Err(error) => assert!(matches!(error, Error::Unstarted), "{error}"),
+        }
+    }
+    let report = lab.report();
+    for (pid, &finished) in &finished {
+        let process = report.processes().into_iter().find(|process| process["pid"] == *pid);
+        assert!(process.is_none_or(|process| process["complete"] == false));
+        // The kill may come after a call is counted and before the program has noted it.
+        for found in [process.map_or(0, |it| it.calls("tick")), traced.get(pid).copied().unwrap_or(0)] {
+            assert!((finished..=finished + 1).contains(&found), "{found} of {finished} calls in {pid}");
+        }
+    }
+    finished.len()
+}
+
 #[test]
 fn after_200_kills_while_tracing_every_file_reads_and_no_finished_call_is_missing() {
     let lab = Lab::new("faults/kills.c").with("WAYLAY_TRACE", "on");
@@ -31,30 +58,15 @@ fn after_200_kills_while_tracing_every_file_reads_and_no_finished_call_is_missin
         // Most are early, while the file and its first chunks are being made.
         let delays =
             (0..100).map(|round| (1 + random.below([500, 1500, 4000, 12_000][round % 4])).to_string());
-        let outcome = lab.observed("kills", build).args(delays).succeeds();
-        let pairs = outcome.stdout.lines().filter_map(|line| line.split_once(' '));
-        let finished: BTreeMap<u64, u64> =
-            pairs.map(|(pid, calls)| (pid.parse().unwrap(), calls.parse().unwrap())).collect();
-        assert!(finished.len() == 100 && finished.values().any(|&calls| calls > 0), "{outcome}");
-
-        let mut traced = BTreeMap::<u64, u64>::new();
-        for path in process_files(&lab.scratch.join(OUT)) {
-            let file = File::open(path).unwrap();
-            match Image::read(&file) {
-                Ok(image) => drop(traced.insert(image.header.pid.into(), traced_ticks(&image, &file))),
-                Err(error) => assert!(matches!(error, Error::Unstarted), "{error}"),
-            }
-        }
-        let report = lab.report();
-        for (pid, &finished) in &finished {
-            let process = report.processes().into_iter().find(|process| process["pid"] == *pid);
-            assert!(process.is_none_or(|process| process["complete"] == false));
-            // The kill may come after a call is counted and before the program has noted it.
-            for found in [process.map_or(0, |it| it.calls("tick")), traced.get(pid).copied().unwrap_or(0)] {
-                assert!((finished..=finished + 1).contains(&found), "{found} of {finished} calls in {pid}");
-            }
-        }
+        assert_eq!(check_children(&lab, &lab.observed("kills", build).args(delays).succeeds()), 100);
     }
+}
+
+#[test]
+fn a_kill_after_any_system_call_leaves_a_file_that_reads() {
+    let lab = Lab::new("faults/kills.c").with("WAYLAY_TRACE", "on");
+    let children = check_children(&lab, &lab.observed("kills_at_system_calls", Build::Release).succeeds());
+    assert!(children > 50, "{children}");
 }
 
 #[test]
