@@ -91,7 +91,10 @@ fn main() {
             let (operation, sequence) = (Operation::Allreduce, step as u64 / 10 + 1);
             let latest = ranks.iter().map(|rank| rank.now).max().unwrap();
             let event = Collective { communicator, operation, sequence, ..Default::default() };
-            ranks.iter_mut().for_each(|rank| rank.call(3, latest, |out| event.put(out)));
+            for rank in &mut ranks {
+                random = random.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+                rank.call(3, latest + (random >> 56), |out| event.put(out));
+            }
         }
     }
     for mut rank in ranks {

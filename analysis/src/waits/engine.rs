@@ -2,8 +2,11 @@
 //!
 //! A call has two moments. At its entry it publishes what it starts. At its exit it looks up what it
 //! depended on. A location runs on while that is known, and otherwise queues until the others have
-//! caught up. Only what has still not come after the clocks' slack is given up as missing. A location
-//! that gets a message tries to go on at once, while it and the sender are in the cache.
+//! caught up. Only what has still not come after the clocks' slack is given up as missing.
+//!
+//! Thousands of locations do not fit in the cache, so the strict order of time would miss it at every
+//! call. Instead a location that gets a message tries to go on at once, and those that are free to go
+//! on start in sweeps, in the order of their numbers. Neighbours then advance together by many calls.
 
 mod blame;
 mod collectives;
@@ -31,8 +34,9 @@ use super::tallies::Tallies;
 use super::{Analysis, Options, Wait};
 use crate::trace::Trace;
 
-/// The most calls that a location runs ahead of the others.
-const RUN_AHEAD: usize = 32;
+/// The most entries of history that a location runs ahead of the others. They still ask about its past,
+/// so this stays within what the history keeps exact and what `wrong_order` holds back.
+const RUN_AHEAD: usize = 96;
 
 /// The nanoseconds by which the clocks may disagree: on one host, after our alignment, and otherwise.
 const SLACK: [u64; 3] = [20_000, 20_000_000, 2_000_000_000];
@@ -127,13 +131,15 @@ pub(super) fn replay(
     Feed::with(trace, &plan, |feed| {
         let mut report_at = 0;
         while let Some((turn, location, gives_up)) = engine.turns.next() {
-            engine.threads[location].ahead = 0;
+            let sweep = engine.turns.sweep(turn);
             let pause = engine.run(location, turn, gives_up, feed);
             engine.turns.pause(location, pause);
-            while let Some(location) = engine.turns.next_nudged() {
-                if engine.threads[location].phase == Phase::Inside {
-                    let pause = engine.run(location, 0, false, feed);
-                    engine.turns.postpone(location, pause);
+            engine.run_nudged(feed);
+            for location in sweep {
+                // Fetching a location into the cache pays only if it can then make many calls.
+                if !engine.is_ahead(location as usize, RUN_AHEAD / 2) {
+                    engine.turns.nudge(location);
+                    engine.run_nudged(feed);
                 }
             }
             if let Some(progress) = options.progress.filter(|_| turn >= report_at) {
@@ -150,6 +156,19 @@ pub(super) fn replay(
 }
 
 impl Engine<'_> {
+    fn run_nudged(&mut self, feed: &Feed) {
+        while let Some(location) = self.turns.next_nudged() {
+            let pause = self.run(location, 0, false, feed);
+            self.turns.postpone(location, pause);
+        }
+    }
+
+    /// Whether a location has gone this many entries of history past the start of the present sweep.
+    #[inline]
+    fn is_ahead(&self, location: usize, entries: usize) -> bool {
+        2 * self.threads[location].history.start_of_last(entries) > self.turns.swept
+    }
+
     /// Runs a location as far as it can go.
     fn run(&mut self, location: usize, turn: u64, mut gives_up: bool, feed: &Feed) -> Pause {
         let mut horizon = self.turns.horizon().max(turn);
@@ -166,13 +185,14 @@ impl Engine<'_> {
             {
                 continue;
             }
-            let thread = &mut self.threads[location];
+            let thread = &self.threads[location];
             let ordered = call.ordered || thread.has_siblings;
             if thread.phase == Phase::Entering {
                 if 2 * call.enter > horizon {
-                    thread.ahead += 1;
-                    if ordered || thread.ahead > RUN_AHEAD {
+                    if ordered {
                         return Pause::Until(2 * call.enter);
+                    } else if self.is_ahead(location, RUN_AHEAD) {
+                        return Pause::Ahead(2 * call.enter);
                     }
                 }
                 self.enter(location, &call);

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 /// The entries that stay exact, and the most that a blurred stretch before them keeps.
-const EXACT: usize = 128;
+const EXACT: usize = 192;
 const BLURRED: usize = 48;
 
 /// The most causes that share one wait, and the least part that one may have.
@@ -113,6 +113,12 @@ impl History {
     /// From when on the entries will stay exact.
     pub fn exact_since(&self) -> u64 {
         self.0.get(self.0.len().saturating_sub(EXACT)).map_or(0, |entry| entry.start)
+    }
+
+    /// When the last so many entries began; 0 if there are fewer.
+    #[inline]
+    pub fn start_of_last(&self, entries: usize) -> u64 {
+        self.0.len().checked_sub(entries).map_or(0, |first| self.0[first].start)
     }
 
     #[inline]

@@ -196,6 +196,9 @@ impl Engine<'_> {
         if instance.is_complete() || it.root == it.position || needs == Needs::Lower {
             self.turns.wake(instance.arrivals.iter().map(|stamp| stamp.location));
         }
+        if instance.is_complete() {
+            instance.arrivals.iter().for_each(|stamp| self.turns.set_free(stamp.location, 2 * stamp.time));
+        }
         let need = Need { instance: id, position: it.position, needs, pattern, binding };
         self.expect(location, it.request, super::Need::Collective(need));
         if it.request == 0 && matches!(it.scope, Scope::Communicator(_)) && it.operation < Operation::Create {

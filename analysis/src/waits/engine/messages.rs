@@ -267,7 +267,7 @@ impl Engine<'_> {
             repeated: buffer.0 != 0 && previous.is_some_and(|it| it.buffer == buffer),
             bytes: buffer.1,
         };
-        if let Some(posted) = &message.posted {
+        if let Some(posted) = message.posted.as_ref().filter(|it| it.location != location as u32) {
             self.turns.nudge(posted.location);
         }
         self.messages.sends += 1;

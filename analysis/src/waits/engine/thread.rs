@@ -51,8 +51,6 @@ pub(super) struct Thread {
     pub call: Call,
     pub phase: Phase,
     pub needs: Vec<Need>,
-    /// The calls that it has entered ahead of the others since its last turn.
-    pub ahead: usize,
     /// The site and the start of each open call that holds others.
     pub frames: Vec<(u32, u64)>,
 

@@ -10,6 +10,8 @@ const NEVER: u64 = u64::MAX;
 pub(super) enum Pause {
     /// Until the others have caught up with this turn.
     Until(u64),
+    /// The same, unless a sweep comes first.
+    Ahead(u64),
     /// At this exit, for something that must still come.
     Blocked(u64),
     Ended,
@@ -26,6 +28,13 @@ pub(super) struct Turns {
     due: Vec<u64>,
     /// Locations that may have got what they were waiting for, and are likely to be in the cache.
     nudged: Vec<u32>,
+    /// The locations of the next sweep, and the turn at which it starts: the earliest of theirs.
+    free: Vec<u32>,
+    next_sweep: u64,
+    /// By location: whether it is among those.
+    is_free: Vec<bool>,
+    /// The turn at which the present sweep started.
+    pub swept: u64,
     /// How long after its exit a blocked location gives up.
     patience: u64,
 }
@@ -39,6 +48,10 @@ impl Turns {
             exits: vec![None; locations],
             due: vec![0; locations],
             nudged: Vec::new(),
+            free: Vec::new(),
+            next_sweep: NEVER,
+            is_free: vec![false; locations],
+            swept: 0,
             patience: 2 * slack,
         }
     }
@@ -76,6 +89,10 @@ impl Turns {
                 self.due[location] = turn;
                 self.queue.push(Reverse((turn, location as u32)));
             }
+            Pause::Ahead(turn) => {
+                self.pause(location, Pause::Until(turn));
+                self.set_free(location as u32, turn);
+            }
             Pause::Blocked(exit) => {
                 self.due[location] = NEVER;
                 self.exits[location] = Some(exit);
@@ -100,9 +117,34 @@ impl Turns {
     #[inline]
     pub fn postpone(&mut self, location: usize, pause: Pause) {
         self.due[location] = match pause {
-            Pause::Until(turn) | Pause::Blocked(turn) => turn.max(self.due[location]),
+            Pause::Ahead(turn) if turn > self.due[location] => {
+                self.set_free(location as u32, turn);
+                turn
+            }
+            Pause::Until(turn) | Pause::Ahead(turn) | Pause::Blocked(turn) => turn.max(self.due[location]),
             Pause::Ended => NEVER,
         };
+    }
+
+    /// Adds a location that could go on at this turn to the next sweep.
+    #[inline]
+    pub fn set_free(&mut self, location: u32, turn: u64) {
+        if !std::mem::replace(&mut self.is_free[location as usize], true) {
+            self.free.push(location);
+        }
+        self.next_sweep = self.next_sweep.min(turn);
+    }
+
+    /// The locations of the sweep that starts at this turn, if one does.
+    #[inline]
+    pub fn sweep(&mut self, turn: u64) -> Vec<u32> {
+        if turn < self.next_sweep {
+            return Vec::new();
+        }
+        (self.swept, self.next_sweep) = (turn, NEVER);
+        self.free.sort_unstable();
+        self.free.iter().for_each(|&location| self.is_free[location as usize] = false);
+        std::mem::take(&mut self.free)
     }
 
     /// Lets those of some locations that are blocked look again.
