@@ -61,7 +61,7 @@ pub mod state {
     pub const REPLACED: u32 = 2;
 }
 
-/// Values of [`Header::clock`](super::Header::clock).
+/// Values of [`Header::clock`].
 pub mod clock {
     /// Nanoseconds of `CLOCK_MONOTONIC_RAW`.
     pub const NANOSECONDS: u32 = 0;
@@ -69,7 +69,7 @@ pub mod clock {
     pub const CYCLES: u32 = 1;
 }
 
-/// Bits of [`Header::control`](super::Header::control).
+/// Bits of [`Header::control`].
 pub mod control {
     /// Calls are neither counted nor traced.
     pub const PAUSED: u32 = 1;

@@ -1,6 +1,6 @@
 //! Turns a library's C or C++ headers into a tool crate of `#[intercept]` declarations.
 //!
-//! [`read`] walks libclang's syntax tree and gives an [`Interface`], [`write`] makes a crate of it, and
+//! [`read`] walks libclang's syntax tree and gives an [`Interface`], [`write()`] makes a crate of it, and
 //! [`build`] runs cargo on that. libclang is loaded by `read`, not when the program starts.
 //!
 //! This crate serves the `waylay wrap` command. Its API may change in any release.
