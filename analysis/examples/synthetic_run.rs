@@ -55,11 +55,14 @@ fn main() {
     };
     let mut ranks: Vec<Rank> = (0..size).map(new).collect();
     let neighbours = |rank: usize| [(rank + 1) % size, (rank + size - 1) % size].into_iter().zip(0_u64..);
-    let (communicator, bytes, buffer, mut random) = (1, 4096, 0x7f00_0000_0000, 1_u64);
+    let (communicator, bytes, buffer, mut seed) = (1, 4096, 0x7f00_0000_0000, 1_u64);
+    let mut random_bits = |bits: u32| {
+        seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        seed >> (64 - bits)
+    };
     for step in 0..events / EVENTS_IN_A_STEP / size {
         for (index, rank) in ranks.iter_mut().enumerate() {
-            random = random.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-            rank.now += 10_000 + (random >> 54) + if index % 16 == 1 { 3000 } else { 0 };
+            rank.now += 10_000 + random_bits(10) + if index % 16 == 1 { 3000 } else { 0 };
             for (peer, side) in neighbours(index) {
                 let (peer, request) = (peer as i32, 1 + side);
                 rank.call(0, 0, |out| ReceivePosted { communicator, peer, tag: 0, request, buffer }.put(out));
@@ -92,8 +95,7 @@ fn main() {
             let latest = ranks.iter().map(|rank| rank.now).max().unwrap();
             let event = Collective { communicator, operation, sequence, ..Default::default() };
             for rank in &mut ranks {
-                random = random.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-                rank.call(3, latest + (random >> 56), |out| event.put(out));
+                rank.call(3, latest + random_bits(8), |out| event.put(out));
             }
         }
     }
